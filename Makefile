@@ -1,0 +1,38 @@
+# PG=17 chooses a PostgreSQL major, fetching it if need be. PG_CONFIG=... names an installation.
+export PG PG_CONFIG DESTDIR
+
+.PHONY: help demo demo-cluster install uninstall package test test-all lint bench soak
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+
+demo: ## Build, and show a first query on a throwaway server
+	@scripts/demo
+
+demo-cluster: ## Show a router and two data servers moving a shard
+	@scripts/demo-cluster
+
+install: ## Install a release build into the PostgreSQL of PG_CONFIG
+	@scripts/install
+
+uninstall: ## Remove it again
+	@scripts/uninstall
+
+package: ## Build a .deb and a tarball into dist/
+	@scripts/package
+
+test: ## Run every test; T=crash runs the real-server tests with that in their name
+	@scripts/test '$(T)'
+
+test-all: ## Run every test on every supported major
+	@scripts/test-all
+
+lint: ## Run the formatters' checks, the linters and the type checkers
+	@scripts/lint
+
+bench: ## Run the benchmark
+	@scripts/measure bench
+
+soak: ## Write under random faults; MINUTES=10 and SEED=... adjust it
+	@scripts/measure soak

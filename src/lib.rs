@@ -1,0 +1,3 @@
+mod logic;
+
+pgrx::pg_module_magic!(name, version);

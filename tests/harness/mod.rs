@@ -1,0 +1,31 @@
+//! Throwaway PostgreSQL servers with the extension in them, and short ways to talk to them.
+
+mod connection;
+mod pages;
+mod programs;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub use connection::Connection;
+pub use pages::{project_path, sql_blocks};
+pub use programs::{Installation, output_of};
+pub use server::{Server, Setup};
+
+/// Polls until `condition` holds. The limit only turns a hang into a failure.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// No duplicates and none out of order.
+#[track_caller]
+pub fn assert_increasing(ids: &[i64]) {
+    assert!(ids.len() > 1, "too few IDs to compare");
+    let faults = ids.windows(2).filter(|pair| pair[0] >= pair[1]).count();
+    assert_eq!(faults, 0, "{faults} of {} IDs are not above the one before", ids.len());
+}
