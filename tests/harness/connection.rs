@@ -38,7 +38,9 @@ impl Connection {
             Err(error) => panic!("{sql}\n{error:?}"),
         };
         let rows = messages.iter().filter_map(|message| match message {
-            SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|i| row.get(i).unwrap_or("")).collect::<Vec<_>>().join("|")),
+            SimpleQueryMessage::Row(row) => {
+                Some((0..row.len()).map(|i| row.get(i).unwrap_or("")).collect::<Vec<_>>().join("|"))
+            }
             _ => None,
         });
         rows.collect()
@@ -58,7 +60,10 @@ impl Connection {
 
     #[track_caller]
     pub fn ints(&mut self, sql: &str) -> Vec<i64> {
-        self.rows(sql).iter().map(|row| row.parse().unwrap_or_else(|_| panic!("{sql}\ngave {row:?}"))).collect()
+        self.rows(sql)
+            .iter()
+            .map(|row| row.parse().unwrap_or_else(|_| panic!("{sql}\ngave {row:?}")))
+            .collect()
     }
 
     #[track_caller]
@@ -81,10 +86,19 @@ impl Connection {
 
     /// The notices and warnings since the last call.
     pub fn notices(&mut self) -> Vec<String> {
-        self.notices.lock().unwrap().drain(..).map(|notice| format!("{}: {}", notice.severity(), words(&notice))).collect()
+        self.notices
+            .lock()
+            .unwrap()
+            .drain(..)
+            .map(|notice| format!("{}: {}", notice.severity(), words(&notice)))
+            .collect()
     }
 }
 
 fn words(error: &DbError) -> String {
-    [Some(error.message()), error.detail(), error.hint()].into_iter().flatten().collect::<Vec<_>>().join("\n")
+    [Some(error.message()), error.detail(), error.hint()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n")
 }

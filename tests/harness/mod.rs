@@ -1,6 +1,7 @@
 //! Throwaway PostgreSQL servers with the extension in them, and short ways to talk to them.
 
 mod connection;
+mod history;
 mod pages;
 mod programs;
 mod server;
@@ -8,6 +9,7 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use connection::Connection;
+pub use history::{COUNTERS, History, many_shards};
 pub use pages::{project_path, sql_blocks};
 pub use programs::{Installation, output_of};
 pub use server::{Server, Setup};

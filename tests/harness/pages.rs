@@ -9,7 +9,13 @@ pub fn project_path(path: &str) -> PathBuf {
 /// The page's `sql` code blocks in order, but for those fenced as `sql norun`.
 pub fn sql_blocks(page: &str) -> Vec<String> {
     let text = std::fs::read_to_string(project_path(page)).unwrap();
-    let blocks: Vec<String> = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("sql\n")).map(String::from).collect();
+    let blocks: Vec<String> = text
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.strip_prefix("sql\n"))
+        .map(String::from)
+        .collect();
     assert!(!blocks.is_empty(), "{page} has no SQL");
     blocks
 }

@@ -16,12 +16,15 @@ fn is_root() -> bool {
 }
 
 pub fn from_script(variable: &str) -> PathBuf {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is unset: run this through make")).into()
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is unset: run this through make"))
+        .into()
 }
 
 /// A directory that belongs to the servers' account.
 pub fn scratch_dir() -> TempDir {
-    let dir = tempfile::Builder::new().prefix("").tempdir_in(from_script("SHARDID_SCRATCH")).unwrap();
+    let dir =
+        tempfile::Builder::new().prefix("").tempdir_in(from_script("SHARDID_SCRATCH")).unwrap();
     std::fs::set_permissions(&dir, std::fs::Permissions::from_mode(0o755)).unwrap();
     if is_root() {
         chown(&dir, Some(NOBODY), Some(NOBODY)).unwrap();
@@ -44,7 +47,11 @@ pub fn unprivileged(program: impl AsRef<Path>, dir: &Path) -> Command {
 pub fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let stdout = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success(), "{command:?} failed:\n{stdout}\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{stdout}\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     stdout.into()
 }
 

@@ -25,7 +25,10 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     pub fn start(self) -> Server {
         static TEMPLATE: OnceLock<TempDir> = OnceLock::new();
-        let mut server = Server::unborn(self.installation.clone().unwrap_or_else(Installation::under_test), self.movable_clock);
+        let mut server = Server::unborn(
+            self.installation.clone().unwrap_or_else(Installation::under_test),
+            self.movable_clock,
+        );
         if self.installation.is_some() {
             server.initdb(&server.data_dir());
         } else {
@@ -34,10 +37,19 @@ impl Setup<'_> {
                 server.initdb(&dir.path().join("data"));
                 dir
             });
-            output_of(unprivileged("cp", server.dir()).arg("-a").arg(template.path().join("data")).arg("."));
+            output_of(
+                unprivileged("cp", server.dir())
+                    .arg("-a")
+                    .arg(template.path().join("data"))
+                    .arg("."),
+            );
         }
         // The tests crash processes and never the machine, so what was written is as good as synced.
-        server.configure(&["fsync = off", "listen_addresses = ''", "dynamic_shared_memory_type = mmap"]);
+        server.configure(&[
+            "fsync = off",
+            "listen_addresses = ''",
+            "dynamic_shared_memory_type = mmap",
+        ]);
         server.configure(self.settings);
         server.start_again();
         let mut admin = server.connect("postgres", "postgres");
@@ -74,7 +86,11 @@ impl Server {
     }
 
     pub fn initdb(&self, data_dir: &Path) {
-        output_of(self.tool("initdb").args(["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]).arg(data_dir));
+        output_of(
+            self.tool("initdb")
+                .args(["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"])
+                .arg(data_dir),
+        );
     }
 
     /// Holds the socket, the log and the data directory. Tools run in it and may write to it.
@@ -90,9 +106,20 @@ impl Server {
         String::from_utf8_lossy(&fs::read(self.dir().join("log")).unwrap_or_default()).into()
     }
 
+    /// The bytes of dynamic shared memory that databases use: all but PostgreSQL's control segment.
+    pub fn dynamic_shared_memory(&self) -> u64 {
+        let segments = fs::read_dir(self.data_dir().join("pg_dynshmem")).unwrap();
+        let sizes: Vec<u64> =
+            segments.map(|segment| segment.unwrap().metadata().unwrap().len()).collect();
+        sizes.iter().sum::<u64>() - sizes.iter().min().unwrap()
+    }
+
     /// Appends to `postgresql.conf`, for the next start or reload.
     pub fn configure(&self, settings: &[&str]) {
-        let mut file = fs::OpenOptions::new().append(true).open(self.data_dir().join("postgresql.conf")).unwrap();
+        let mut file = fs::OpenOptions::new()
+            .append(true)
+            .open(self.data_dir().join("postgresql.conf"))
+            .unwrap();
         writeln!(file, "{}", settings.join("\n")).unwrap();
     }
 
@@ -132,7 +159,9 @@ impl Server {
     pub fn psql(&self, user: &str, script: &str) -> String {
         let path = self.dir().join("script.sql");
         fs::write(&path, script).unwrap();
-        output_of(self.tool("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-U", user, "-f"]).arg(path))
+        output_of(
+            self.tool("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-U", user, "-f"]).arg(path),
+        )
     }
 
     #[track_caller]
@@ -153,9 +182,16 @@ impl Server {
 
     pub fn start_again(&mut self) {
         assert!(self.postmaster.is_none(), "the server is running");
-        let log = fs::OpenOptions::new().create(true).append(true).open(self.dir().join("log")).unwrap();
+        let log =
+            fs::OpenOptions::new().create(true).append(true).open(self.dir().join("log")).unwrap();
         let mut command = self.tool("postgres");
-        command.arg("-D").arg(self.data_dir()).arg("-k").arg(self.dir()).stdout(log.try_clone().unwrap()).stderr(log);
+        command
+            .arg("-D")
+            .arg(self.data_dir())
+            .arg("-k")
+            .arg(self.dir())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log);
         if self.movable_clock {
             command
                 .env("LD_PRELOAD", from_script("SHARDID_FAKETIME"))
@@ -168,7 +204,10 @@ impl Server {
 
     fn wait_until_ready(&mut self) {
         wait_until("the server accepts connections", || {
-            assert!(self.postmaster.as_mut().unwrap().try_wait().unwrap().is_none(), "the server exited");
+            assert!(
+                self.postmaster.as_mut().unwrap().try_wait().unwrap().is_none(),
+                "the server exited"
+            );
             Connection::open(self.dir(), "postgres", "postgres").is_ok()
         });
     }
@@ -198,7 +237,8 @@ impl Server {
 
     /// `kill -9` of a backend. Returns when the server has recovered.
     pub fn kill_backend(&mut self, pid: i64) {
-        let recoveries = |server: &Self| server.log().matches("all server processes terminated").count();
+        let recoveries =
+            |server: &Self| server.log().matches("all server processes terminated").count();
         let before = recoveries(self);
         kill(pid, libc::SIGKILL);
         wait_until("the server restarts", || recoveries(self) > before);
@@ -210,7 +250,17 @@ impl Server {
         let mut standby = Self::unborn(self.installation.clone(), self.movable_clock);
         output_of(
             self.tool("pg_basebackup")
-                .args(["-U", "postgres", "-d", "application_name=standby", "-R", "-c", "fast", "--no-sync", "-D"])
+                .args([
+                    "-U",
+                    "postgres",
+                    "-d",
+                    "application_name=standby",
+                    "-R",
+                    "-c",
+                    "fast",
+                    "--no-sync",
+                    "-D",
+                ])
                 .arg(standby.data_dir()),
         );
         standby.configure(&["synchronous_standby_names = ''"]);
@@ -223,7 +273,13 @@ impl Server {
         let standby = self.standby();
         self.reconfigure(&["synchronous_standby_names = 'standby'"]);
         let mut admin = self.superuser();
-        wait_until("the standby is synchronous", || admin.text("SELECT sync_state FROM pg_stat_replication WHERE application_name = 'standby'") == "sync");
+        wait_until("the standby is synchronous", || {
+            admin.text(
+                "SELECT sync_state FROM pg_stat_replication WHERE application_name = 'standby'",
+            ) == "sync"
+        });
+        // Commits wait only once the checkpointer has read the setting, which it does before it works.
+        admin.run("CHECKPOINT");
         standby
     }
 
@@ -243,7 +299,10 @@ impl Drop for Server {
         if std::thread::panicking() {
             let log = self.log();
             let lines: Vec<&str> = log.lines().collect();
-            eprintln!("--- the end of the server's log\n{}", lines[lines.len().saturating_sub(20)..].join("\n"));
+            eprintln!(
+                "--- the end of the server's log\n{}",
+                lines[lines.len().saturating_sub(20)..].join("\n")
+            );
         }
     }
 }
