@@ -100,6 +100,8 @@ choose_postgres() {
     PGRX_PG_CONFIG_PATH=$(copy_postgres "$copies/build")/pg_config
     export PGRX_PG_CONFIG_PATH PGRX_HOME=$cache/pgrx
     mkdir -p "$PGRX_HOME" "$cache/include"
+    # While this file is missing, cargo generates the bindings again for every build.
+    [ -e "$PGRX_HOME/config.toml" ] || echo "[configs]" >"$PGRX_HOME/config.toml"
     # Some builds of 18 include a header that glibc has dropped.
     echo '#include <locale.h>' >"$cache/include/xlocale.h"
     export CPATH=$cache/include

@@ -70,6 +70,11 @@ impl<W: Word> Counter<W> {
         Lease { ceiling_ms, lsn: self.lease_lsn.load(Relaxed) }
     }
 
+    /// Under the lock.
+    pub fn has_been_used(&self) -> bool {
+        self.written_ms.load(Relaxed) > 0
+    }
+
     /// Takes `next`, unless someone has moved the counter from `last`.
     #[inline]
     pub fn take(&self, last: Tick, next: Tick) -> bool {

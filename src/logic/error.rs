@@ -52,7 +52,11 @@ pub fn not_null<T>(name: &str, argument: Option<T>) -> Result<T> {
 
 #[inline]
 pub fn not_negative(name: &str, value: i64) -> Result<i64> {
-    if value >= 0 { Ok(value) } else { Err(out_of_range(name, value, format!("An {name} is never negative."))) }
+    if value >= 0 {
+        Ok(value)
+    } else {
+        Err(out_of_range(name, value, format!("An {name} is never negative.")))
+    }
 }
 
 #[cold]

@@ -50,7 +50,12 @@ pub struct Issued {
 
 /// The hot path. `None` leaves the counter as it was, and sends the caller to `issue`.
 #[inline(always)]
-pub fn try_issue<W: Word>(counter: &Counter<W>, rule: &impl Rule, now_ms: i64, max_lead_ms: i64) -> Option<Issued> {
+pub fn try_issue<W: Word>(
+    counter: &Counter<W>,
+    rule: &impl Rule,
+    now_ms: i64,
+    max_lead_ms: i64,
+) -> Option<Issued> {
     let (first_ms, last_ms) = rule.lifetime_ms();
     loop {
         let last = counter.last();
@@ -71,7 +76,13 @@ pub fn try_issue<W: Word>(counter: &Counter<W>, rule: &impl Rule, now_ms: i64, m
 }
 
 /// Hands out a tick, renewing the lease and keeping pace with real time as needed.
-pub fn issue<W: Word>(key: CounterKey, counter: &Counter<W>, rule: &impl Rule, policy: Policy, host: &mut impl Host) -> Result<Issued> {
+pub fn issue<W: Word>(
+    key: CounterKey,
+    counter: &Counter<W>,
+    rule: &impl Rule,
+    policy: Policy,
+    host: &mut impl Host,
+) -> Result<Issued> {
     let (first_ms, last_ms) = rule.lifetime_ms();
     let mut private_lease = None;
     let mut paused_at_ms = None;

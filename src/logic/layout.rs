@@ -39,18 +39,29 @@ impl Layout {
     pub const MAX_FIELD_BITS: u32 = 31;
 
     const fn pack(time_bits: u32, shard_bits: u32, sequence_bits: u32, epoch_ms: i64) -> Self {
-        Self(epoch_ms.cast_unsigned() << 16 | (time_bits << 10 | shard_bits << 5 | sequence_bits) as u64)
+        Self(
+            epoch_ms.cast_unsigned() << 16
+                | (time_bits << 10 | shard_bits << 5 | sequence_bits) as u64,
+        )
     }
 
     /// The error is a sentence that names the cause.
-    pub fn new(time_bits: u32, shard_bits: u32, sequence_bits: u32, epoch_ms: i64) -> std::result::Result<Self, String> {
+    pub fn new(
+        time_bits: u32,
+        shard_bits: u32,
+        sequence_bits: u32,
+        epoch_ms: i64,
+    ) -> std::result::Result<Self, String> {
         let total = u64::from(time_bits) + u64::from(shard_bits) + u64::from(sequence_bits);
         if total > 64 {
             Err(format!("The widths add up to {total} bits, and an ID has 64."))
         } else if !(1..=Self::MAX_TIME_BITS).contains(&time_bits) {
             Err(format!("The time takes 1 to {} bits, not {time_bits}.", Self::MAX_TIME_BITS))
         } else if shard_bits.max(sequence_bits) > Self::MAX_FIELD_BITS {
-            Err(format!("The shard and the sequence take at most {} bits each.", Self::MAX_FIELD_BITS))
+            Err(format!(
+                "The shard and the sequence take at most {} bits each.",
+                Self::MAX_FIELD_BITS
+            ))
         } else if !(0..=Self::MAX_EPOCH_MS).contains(&epoch_ms) {
             Err(format!("The epoch {} is outside the years 1970 to 9999.", iso(epoch_ms)))
         } else {
@@ -116,12 +127,18 @@ impl Layout {
 
     #[inline]
     pub fn shard(self, number: i64) -> Result<Shard> {
-        Shard::new(number).filter(|_| number <= self.max_shard()).ok_or_else(|| self.no_such_shard(number))
+        Shard::new(number)
+            .filter(|_| number <= self.max_shard())
+            .ok_or_else(|| self.no_such_shard(number))
     }
 
     #[cold]
     fn no_such_shard(self, number: i64) -> Error {
-        out_of_range("shard_id", number, format!("This layout has shards 0 to {}.", self.max_shard()))
+        out_of_range(
+            "shard_id",
+            number,
+            format!("This layout has shards 0 to {}.", self.max_shard()),
+        )
     }
 
     #[inline]
@@ -154,7 +171,11 @@ impl Layout {
         let max = self.max_sequence();
         match u32::try_from(sequence) {
             Ok(sequence) if sequence <= max => Ok(self.join(unix_ms, shard, sequence)),
-            _ => Err(out_of_range("sequence", sequence, format!("This layout has sequence numbers 0 to {max}."))),
+            _ => Err(out_of_range(
+                "sequence",
+                sequence,
+                format!("This layout has sequence numbers 0 to {max}."),
+            )),
         }
     }
 
@@ -162,8 +183,13 @@ impl Layout {
         if (self.epoch_ms()..=self.last_ms()).contains(&unix_ms) {
             return Ok(());
         }
-        let allowed = format!("This layout has times from {} to {}.", iso(self.epoch_ms()), iso(self.last_ms()));
-        Err(out_of_range("created_at", iso(unix_ms), allowed).hint("Use a layout whose epoch suits that time."))
+        let allowed = format!(
+            "This layout has times from {} to {}.",
+            iso(self.epoch_ms()),
+            iso(self.last_ms())
+        );
+        Err(out_of_range("created_at", iso(unix_ms), allowed)
+            .hint("Use a layout whose epoch suits that time."))
     }
 
     /// The fields must be in range.
@@ -209,9 +235,12 @@ impl Rule for Layout {
         let (first_ms, last_ms) = self.lifetime_ms();
         let detail = format!("The next ID would be of {}.", iso(unix_ms));
         if unix_ms < first_ms {
-            Error::new(Kind::InvalidParameter, format!("layout {self} does not begin until {}", iso(first_ms)))
-                .detail(detail)
-                .hint("Check the server's clock, or use a layout with an earlier epoch.")
+            Error::new(
+                Kind::InvalidParameter,
+                format!("layout {self} does not begin until {}", iso(first_ms)),
+            )
+            .detail(detail)
+            .hint("Check the server's clock, or use a layout with an earlier epoch.")
         } else {
             Error::new(Kind::Exhausted, format!("layout {self} ended at {}", iso(last_ms)))
                 .detail(detail)

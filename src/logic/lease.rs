@@ -108,7 +108,8 @@ impl<W: Word, L: Ledger> Account<'_, W, L> {
     /// Writes a ceiling above the next ticks. The caller publishes it.
     pub fn renew(&mut self, now_ms: i64, reach_ms: i64) -> Lease {
         self.resume();
-        let wanted_ms = (self.counter.last().unix_ms().max(now_ms) + LEASE_MS).max(now_ms + reach_ms);
+        let wanted_ms =
+            (self.counter.last().unix_ms().max(now_ms) + LEASE_MS).max(now_ms + reach_ms);
         // A backend may still be acting on the old ceiling, so the new record must cover it too.
         let ceiling_ms = wanted_ms.max(get(&self.counter.written_ms)).min(Tick::END_MS);
 
@@ -136,7 +137,12 @@ impl<W: Word, L: Ledger> Account<'_, W, L> {
 
     /// Brings the counter back to the clock, if the clock is behind it. A floor that is ahead would
     /// undo that at the next restart, so it comes down too, as far as the `counters` on it allow.
-    pub fn rewind<'c>(&mut self, now_ms: i64, policy: Policy, counters: impl Iterator<Item = &'c Counter<W>>) -> Rewound
+    pub fn rewind<'c>(
+        &mut self,
+        now_ms: i64,
+        policy: Policy,
+        counters: impl Iterator<Item = &'c Counter<W>>,
+    ) -> Rewound
     where
         W: 'c,
     {
@@ -151,7 +157,10 @@ impl<W: Word, L: Ledger> Account<'_, W, L> {
         let floor_ms = self.ledger.floor_ms();
         if policy.is_clock_behind(floor_ms, now_ms) {
             let on_floor = counters.filter(|counter| counter.on_floor.load(Relaxed));
-            let needed_ms = on_floor.map(|counter| get(&counter.written_ms)).fold(now_ms, i64::max).min(floor_ms);
+            let needed_ms = on_floor
+                .map(|counter| get(&counter.written_ms))
+                .fold(now_ms, i64::max)
+                .min(floor_ms);
             rewound.floor_lowered = needed_ms < floor_ms || now_ms < get(&self.floor.start_ms);
             rewound.lsn = self.ledger.reset_floor(needed_ms);
             set(&self.floor.written_ms, needed_ms);

@@ -17,7 +17,11 @@ pub fn make(unix_ms: i64, random: i64) -> Result<i64> {
         return Err(out_of_range("created_at", iso(unix_ms), allowed));
     }
     if !(0..=i64::from(MAX_RANDOM)).contains(&random) {
-        return Err(out_of_range("random", random, format!("The random part of an OTID is 0 to {MAX_RANDOM}.")));
+        return Err(out_of_range(
+            "random",
+            random,
+            format!("The random part of an OTID is 0 to {MAX_RANDOM}."),
+        ));
     }
     Ok(unix_ms << RANDOM_BITS | random)
 }

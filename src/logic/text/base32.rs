@@ -4,8 +4,10 @@ use super::digits::Alphabet;
 use super::input::Input;
 use crate::logic::error::{Result, not_negative};
 
-const CROCKFORD: Alphabet =
-    Alphabet { symbols: b"0123456789ABCDEFGHJKMNPQRSTVWXYZ", described: "0-9 and the letters other than U" };
+const CROCKFORD: Alphabet = Alphabet {
+    symbols: b"0123456789ABCDEFGHJKMNPQRSTVWXYZ",
+    described: "0-9 and the letters other than U",
+};
 const LENGTH: usize = 13;
 
 pub fn encode(id: i64) -> Result<String> {
@@ -14,10 +16,11 @@ pub fn encode(id: i64) -> Result<String> {
 
 pub fn decode(text: &[u8]) -> Result<i64> {
     let input = Input::new("base32 ID", text)?;
-    let symbols = input.text().chars().filter(|c| *c != '-').map(|c| match c.to_ascii_uppercase() {
-        'I' | 'L' => '1',
-        'O' => '0',
-        other => other,
-    });
+    let symbols =
+        input.text().chars().filter(|c| *c != '-').map(|c| match c.to_ascii_uppercase() {
+            'I' | 'L' => '1',
+            'O' => '0',
+            other => other,
+        });
     CROCKFORD.read_id(&input, symbols, LENGTH..=LENGTH)
 }

@@ -40,12 +40,21 @@ fn check_key(key: &[u8]) -> Result<()> {
         .hint("For a key written in hexadecimal, use decode(key, 'hex')."))
 }
 
-pub fn ff1(direction: Direction, key: &[u8], radix: u16, tweak: &[u8], digits: Vec<u16>) -> Result<Vec<u16>> {
+pub fn ff1(
+    direction: Direction,
+    key: &[u8],
+    radix: u16,
+    tweak: &[u8],
+    digits: Vec<u16>,
+) -> Result<Vec<u16>> {
     check_key(key)?;
     let run = if key.len() == 16 { run::<Aes128> } else { run::<Aes256> };
-    run(direction, key, radix, tweak, digits.into())
-        .map(Vec::from)
-        .ok_or_else(|| Error::new(Kind::InvalidParameter, format!("FF1 does not take these digits in radix {radix}")))
+    run(direction, key, radix, tweak, digits.into()).map(Vec::from).ok_or_else(|| {
+        Error::new(
+            Kind::InvalidParameter,
+            format!("FF1 does not take these digits in radix {radix}"),
+        )
+    })
 }
 
 fn run<C: KeyInit + BlockCipherEncrypt + Clone>(

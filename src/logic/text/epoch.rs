@@ -29,7 +29,10 @@ pub fn parse(text: &str) -> Result<i64, String> {
 
 fn timestamp(text: &str) -> Result<i64, String> {
     let unreadable = || {
-        format!("The epoch {} is not a date (YYYY-MM-DD), an ISO 8601 timestamp or Unix milliseconds.", quote(text))
+        format!(
+            "The epoch {} is not a date (YYYY-MM-DD), an ISO 8601 timestamp or Unix milliseconds.",
+            quote(text)
+        )
     };
     let upper = text.to_ascii_uppercase().replace("UTC", "Z").replace("GMT", "Z");
     let date_ends = upper.find(|c| matches!(c, 'T' | 'Z') || is_blank(c)).unwrap_or(upper.len());
@@ -38,7 +41,8 @@ fn timestamp(text: &str) -> Result<i64, String> {
     if date.find(['-', '/']) != Some(4) {
         return Err(unreadable());
     }
-    let date = NaiveDate::parse_from_str(&date.replace('/', "-"), "%Y-%m-%d").map_err(|_| unreadable())?;
+    let date =
+        NaiveDate::parse_from_str(&date.replace('/', "-"), "%Y-%m-%d").map_err(|_| unreadable())?;
     let time = trim(time);
     if matches!(time, "" | "Z") {
         return Ok(date.and_time(NaiveTime::MIN).and_utc().timestamp_millis());
@@ -47,12 +51,20 @@ fn timestamp(text: &str) -> Result<i64, String> {
     let time = trim(time.strip_prefix('T').unwrap_or(time));
     let clean = format!("{date} {}", time.replace(is_blank, " ").replace(',', "."));
     let shapes = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
-    match shapes.iter().find_map(|shape| DateTime::parse_from_str(&clean, &format!("{shape} %#z")).ok()) {
-        Some(epoch) if epoch.nanosecond() >= 1_000_000_000 => Err("The epoch is a leap second.".into()),
-        Some(epoch) if epoch.nanosecond() % 1_000_000 != 0 => Err("The epoch is finer than a millisecond.".into()),
+    match shapes
+        .iter()
+        .find_map(|shape| DateTime::parse_from_str(&clean, &format!("{shape} %#z")).ok())
+    {
+        Some(epoch) if epoch.nanosecond() >= 1_000_000_000 => {
+            Err("The epoch is a leap second.".into())
+        }
+        Some(epoch) if epoch.nanosecond() % 1_000_000 != 0 => {
+            Err("The epoch is finer than a millisecond.".into())
+        }
         Some(epoch) => Ok(epoch.timestamp_millis()),
         None if shapes.iter().any(|shape| NaiveDateTime::parse_from_str(&clean, shape).is_ok()) => {
-            Err("The epoch has a time but no offset. Add Z for UTC, or an offset such as +02:00.".into())
+            Err("The epoch has a time but no offset. Add Z for UTC, or an offset such as +02:00."
+                .into())
         }
         None => Err(unreadable()),
     }

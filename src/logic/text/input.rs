@@ -18,7 +18,10 @@ impl Input {
         let kept = bytes.get(..MAX_BYTES).unwrap_or(bytes);
         let input = Self { what, text: trim(&String::from_utf8_lossy(kept)).into() };
         if bytes.len() > MAX_BYTES {
-            Err(input.invalid(format!("It is too long: {} bytes, and at most {MAX_BYTES} are read.", bytes.len())))
+            Err(input.invalid(format!(
+                "It is too long: {} bytes, and at most {MAX_BYTES} are read.",
+                bytes.len()
+            )))
         } else if input.text.is_empty() {
             Err(input.invalid("It is empty."))
         } else {
@@ -56,6 +59,7 @@ pub fn whole_number<T: std::str::FromStr>(text: &str) -> Option<T> {
 /// The start of the text in double quotes. It is ASCII, and so valid in every database encoding.
 pub fn quote(text: &str) -> String {
     let mut chars = text.chars();
-    let start: String = chars.by_ref().take(MAX_QUOTED_CHARS).flat_map(char::escape_default).collect();
+    let start: String =
+        chars.by_ref().take(MAX_QUOTED_CHARS).flat_map(char::escape_default).collect();
     format!("\"{start}{}\"", if chars.next().is_some() { "..." } else { "" })
 }

@@ -9,7 +9,9 @@ use crate::logic::layout::{Layout, PRESETS};
 
 pub fn parse(text: &[u8]) -> Result<Layout> {
     let input = Input::new("layout", text)?;
-    if let Some((_, preset)) = PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(input.text())) {
+    if let Some((_, preset)) =
+        PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(input.text()))
+    {
         return Ok(*preset);
     }
     custom(input.text()).map_err(|cause| {
@@ -19,10 +21,16 @@ pub fn parse(text: &[u8]) -> Result<Layout> {
 
 fn custom(text: &str) -> std::result::Result<Layout, String> {
     if !text.contains(['/', '@']) {
-        return Err(format!("There is no such preset. The presets are {}.", PRESETS.map(|(name, _)| name).join(", ")));
+        return Err(format!(
+            "There is no such preset. The presets are {}.",
+            PRESETS.map(|(name, _)| name).join(", ")
+        ));
     }
     let (widths, epoch) = text.split_once('@').unwrap_or((text, ""));
-    let width = |part| whole_number(trim(part)).ok_or_else(|| format!("{} is not a number of bits.", quote(trim(part))));
+    let width = |part| {
+        whole_number(trim(part))
+            .ok_or_else(|| format!("{} is not a number of bits.", quote(trim(part))))
+    };
     let widths = widths.split('/').map(width).collect::<std::result::Result<Vec<u32>, _>>()?;
     let [time_bits, shard_bits, sequence_bits] = widths[..] else {
         return Err(format!("A layout has 3 widths, not {}.", widths.len()));
@@ -36,6 +44,13 @@ impl fmt::Display for Layout {
         if let Some((name, _)) = PRESETS.iter().find(|(_, preset)| preset == self) {
             return f.write_str(name);
         }
-        write!(f, "{}/{}/{}@{}", self.time_bits(), self.shard_bits(), self.sequence_bits(), epoch::print(self.epoch_ms()))
+        write!(
+            f,
+            "{}/{}/{}@{}",
+            self.time_bits(),
+            self.shard_bits(),
+            self.sequence_bits(),
+            epoch::print(self.epoch_ms())
+        )
     }
 }

@@ -26,19 +26,26 @@ impl Token {
     pub fn parse(text: &[u8]) -> Result<Self> {
         let input = Input::new("hand-off token", text)?;
         Self::read(&input.text().to_ascii_lowercase()).map_err(|cause| {
-            input.invalid(cause).hint("Call shardid.release again on the old server: it returns the same token.")
+            input
+                .invalid(cause)
+                .hint("Call shardid.release again on the old server: it returns the same token.")
         })
     }
 
     fn read(text: &str) -> std::result::Result<Self, String> {
         if text.split('.').next() != Some(FORMAT) {
-            return Err(format!("It does not begin with \"{FORMAT}.\": it is no token, or one from a later release."));
+            return Err(format!(
+                "It does not begin with \"{FORMAT}.\": it is no token, or one from a later release."
+            ));
         }
-        let body = text.rsplit_once('.').filter(|(body, sum)| checksum(body) == *sum).map(|(body, _)| body);
+        let body = text
+            .rsplit_once('.')
+            .filter(|(body, sum)| checksum(body) == *sum)
+            .map(|(body, _)| body);
         let body = body.ok_or("It is damaged: its checksum does not match.")?;
         let fields: Option<Vec<i64>> = body.split('.').skip(1).map(whole_number).collect();
         match fields.as_deref() {
-            Some(&[shard, generation @ 1..i64::MAX, ceiling_ms @ 0..=Tick::END_MS]) => {
+            Some(&[shard, generation @ 1..=i64::MAX, ceiling_ms @ 0..=Tick::END_MS]) => {
                 Shard::new(shard).map(|shard| Self { shard, generation, ceiling_ms })
             }
             _ => None,

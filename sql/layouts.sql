@@ -1,0 +1,53 @@
+CREATE TYPE @extschema@.id_layout;
+
+CREATE FUNCTION shardid._layout_in(typed pg_catalog.cstring) RETURNS @extschema@.id_layout
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_in_wrapper';
+COMMENT ON FUNCTION shardid._layout_in(pg_catalog.cstring) IS 'Reads a layout';
+
+CREATE FUNCTION shardid._layout_out(layout @extschema@.id_layout) RETURNS pg_catalog.cstring
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_out_wrapper';
+COMMENT ON FUNCTION shardid._layout_out(@extschema@.id_layout) IS 'Prints a layout';
+
+CREATE FUNCTION shardid._layout_recv(message pg_catalog.internal) RETURNS @extschema@.id_layout
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_recv_wrapper';
+COMMENT ON FUNCTION shardid._layout_recv(pg_catalog.internal) IS
+    'Reads a layout in the binary protocol';
+
+CREATE FUNCTION shardid._layout_send(layout @extschema@.id_layout) RETURNS pg_catalog.bytea
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_send_wrapper';
+COMMENT ON FUNCTION shardid._layout_send(@extschema@.id_layout) IS
+    'Writes a layout in the binary protocol';
+
+CREATE TYPE @extschema@.id_layout (
+    INPUT = shardid._layout_in, OUTPUT = shardid._layout_out,
+    RECEIVE = shardid._layout_recv, SEND = shardid._layout_send,
+    LIKE = pg_catalog.int8
+);
+COMMENT ON TYPE @extschema@.id_layout IS
+    'How an ID is packed: a preset''s name, or time/shard/sequence bits and an epoch, as in 41/13/10@2026-01-01';
+
+CREATE FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8eq';
+COMMENT ON FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout) IS 'Implements =';
+CREATE OPERATOR @extschema@.= (
+    LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq
+);
+COMMENT ON OPERATOR @extschema@.= (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts are the same';
+
+CREATE FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8ne';
+COMMENT ON FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) IS 'Implements <>';
+CREATE OPERATOR @extschema@.<> (
+    LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne
+);
+COMMENT ON OPERATOR @extschema@.<> (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts differ';
+
+CREATE FUNCTION shardid._preset_names() RETURNS SETOF pg_catalog.text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 7 AS 'MODULE_PATHNAME', 'preset_names_wrapper';
+COMMENT ON FUNCTION shardid._preset_names() IS 'The names of the presets';
+
+CREATE FUNCTION shardid._layout_widths(layout @extschema@.id_layout)
+    RETURNS TABLE (time_bits integer, shard_bits integer, sequence_bits integer, max_id bigint)
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'layout_widths_wrapper';
+COMMENT ON FUNCTION shardid._layout_widths(@extschema@.id_layout) IS
+    'The widths of a layout, and its highest ID';

@@ -1,0 +1,42 @@
+-- Schema shardid is no member of the extension. That way the counters' sequences are dumped like
+-- any others and outlive DROP EXTENSION, and a restore may create the schema first.
+DO $$
+BEGIN
+    IF pg_catalog.to_regnamespace('shardid') IS NULL THEN
+        CREATE SCHEMA shardid AUTHORIZATION @extowner@;
+        ALTER EXTENSION pg_shardid DROP SCHEMA shardid;
+        COMMENT ON SCHEMA shardid IS 'The counters of pg_shardid, and the functions that operate on them';
+    END IF;
+END
+$$;
+GRANT USAGE ON SCHEMA shardid TO PUBLIC;
+
+CREATE SEQUENCE shardid.all_shards;
+COMMENT ON SEQUENCE shardid.all_shards IS
+    'A Unix millisecond above every ID made by a counter that had no committed sequence of its own';
+SELECT pg_catalog.pg_extension_config_dump('shardid.all_shards', '');
+
+-- src/server/fence.rs reads this table directly, by the position and type of its columns.
+CREATE TABLE shardid.fences (
+    shard_id   integer PRIMARY KEY CHECK (shard_id OPERATOR(pg_catalog.>=) 0),
+    generation bigint  NOT NULL,
+    fenced     boolean NOT NULL,
+    ceiling_ms bigint
+);
+COMMENT ON TABLE shardid.fences IS 'The latest hand-off of each shard that was released or adopted here';
+SELECT pg_catalog.pg_extension_config_dump('shardid.fences', '');
+
+-- Anyone may dump them, and the owners may restore them.
+GRANT SELECT ON shardid.all_shards, shardid.fences TO PUBLIC;
+GRANT UPDATE ON shardid.all_shards TO @extowner@;
+GRANT INSERT, UPDATE ON shardid.fences TO @extowner@;
+DO $$
+BEGIN
+    EXECUTE (
+        SELECT pg_catalog.format(
+            'GRANT UPDATE ON shardid.all_shards TO %1$I; GRANT INSERT, UPDATE ON shardid.fences TO %1$I'::pg_catalog.text,
+            pg_catalog.pg_get_userbyid(nspowner))
+        FROM pg_catalog.pg_namespace
+        WHERE nspname OPERATOR(pg_catalog.=) 'shardid'::pg_catalog.name);
+END
+$$;

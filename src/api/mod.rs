@@ -1,0 +1,12 @@
+//! The functions that SQL calls. They convert arguments and call down; `sql/` declares them.
+
+mod handoff;
+mod ids;
+mod layouts;
+mod operating;
+mod otids;
+mod routing;
+mod schema;
+#[cfg(any(test, feature = "pg_test"))]
+mod smoke;
+mod text_forms;

@@ -1,0 +1,128 @@
+use pgrx::datum::{Range, RangeBound};
+use pgrx::iter::{SetOfIterator, TableIterator};
+use pgrx::{name, pg_extern};
+
+use crate::logic::error::{Error, Kind, Result, not_null};
+use crate::logic::layout::Layout;
+use crate::logic::otid;
+use crate::logic::shard::{CounterKey, Shard};
+use crate::logic::tick::Tick;
+use crate::logic::time::{iso, span};
+use crate::server::operations::{self, Operator, Reading};
+use crate::server::report::or_raise;
+use crate::server::{clock, settings};
+
+/// Two servers' clocks differ by less, and a wrong layout is off by years.
+const FAR_FUTURE_MS: i64 = 3_600_000;
+
+fn require_near(id: i64, past: Tick, force: Option<bool>) -> Result<()> {
+    let ahead_ms = past.unix_ms() - clock::now_ms();
+    if not_null("force", force)? || ahead_ms <= FAR_FUTURE_MS {
+        return Ok(());
+    }
+    Err(Error::new(Kind::InvalidParameter, format!("ID {id} is {} in the future", span(ahead_ms)))
+        .detail(format!(
+            "It reads as {}, and at most an hour ahead is accepted.",
+            iso(past.unix_ms())
+        ))
+        .hint("It was most likely made with another layout. If it is right, add force => true."))
+}
+
+#[pg_extern(sql = false)]
+fn advance(
+    shard_id: Option<i64>,
+    past_id: Option<i64>,
+    layout: Option<Layout>,
+    force: Option<bool>,
+) {
+    or_raise(|| {
+        let operator = Operator::enter(c"shardid.advance()")?;
+        let (layout, past_id) = (not_null("layout", layout)?, not_null("past_id", past_id)?);
+        let shard = layout.shard(not_null("shard_id", shard_id)?)?;
+        let past = layout.tick_past(shard, past_id)?;
+        require_near(past_id, past, force)?;
+        operator.advance(shard.into(), past)
+    });
+}
+
+#[pg_extern(sql = false)]
+fn advance_otid(past_otid: Option<i64>, force: Option<bool>) {
+    or_raise(|| {
+        let operator = Operator::enter(c"shardid.advance_otid()")?;
+        let past_otid = not_null("past_otid", past_otid)?;
+        let past = otid::tick_past(past_otid)?;
+        require_near(past_otid, past, force)?;
+        operator.advance(CounterKey::OTID, past)
+    });
+}
+
+/// The IDs of the milliseconds that a rewind went back over, given the lowest ID of a millisecond.
+fn repeatable(rewound: Option<(i64, Tick)>, floor: impl Fn(i64) -> i64) -> Range<i64> {
+    let Some((now_ms, from)) = rewound else { return Range::empty() };
+    let end = floor(from.unix_ms() + 1);
+    Range::new(
+        floor(now_ms),
+        if end == i64::MAX { RangeBound::Infinite } else { RangeBound::Exclusive(end) },
+    )
+}
+
+#[pg_extern(sql = false)]
+fn rewind(shard_id: Option<i64>, layout: Option<Layout>) -> Range<i64> {
+    or_raise(|| {
+        let operator = Operator::enter(c"shardid.rewind()")?;
+        let layout = not_null("layout", layout)?;
+        let shard_id = not_null("shard_id", shard_id)
+            .map_err(|error| error.hint("For OTIDs, call shardid.rewind_otid()."))?;
+        Ok(repeatable(operator.rewind(layout.shard(shard_id)?.into())?, |unix_ms| {
+            layout.floor(unix_ms)
+        }))
+    })
+}
+
+#[pg_extern(sql = false)]
+fn rewind_otid() -> Range<i64> {
+    or_raise(|| {
+        Ok(repeatable(
+            Operator::enter(c"shardid.rewind_otid()")?.rewind(CounterKey::OTID)?,
+            otid::floor,
+        ))
+    })
+}
+
+#[pg_extern(sql = false)]
+fn shards_in_memory() -> SetOfIterator<'static, i32> {
+    SetOfIterator::new(
+        or_raise(operations::counters_in_memory)
+            .into_iter()
+            .filter_map(CounterKey::shard)
+            .map(Shard::number),
+    )
+}
+
+/// Anything but a shard reads the OTID counter.
+#[pg_extern(sql = false)]
+#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+fn read_counter(
+    shard_id: Option<i32>,
+) -> TableIterator<
+    'static,
+    (
+        name!(counter_ms, i64),
+        name!(ceiling_ms, i64),
+        name!(lead_ms, i64),
+        name!(clock_behind, bool),
+        name!(listed, bool),
+    ),
+> {
+    let shard = shard_id.and_then(|number| Shard::new(number.into()));
+    let Reading { counter_ms, ceiling_ms, now_ms } =
+        or_raise(|| operations::read(shard.map_or(CounterKey::OTID, Into::into)));
+    let clock_behind = settings::policy().is_clock_behind(counter_ms, now_ms);
+    TableIterator::once((
+        counter_ms,
+        ceiling_ms,
+        (counter_ms - now_ms).max(0),
+        clock_behind,
+        shard.is_none_or(settings::is_listed),
+    ))
+}

@@ -1,0 +1,36 @@
+//! Text comes in as bytes, which `text` and `bytea` store alike: it need not be UTF-8.
+
+use pgrx::pg_extern;
+
+use crate::logic::text::{base32, cipher, shortcode};
+use crate::server::report::or_raise;
+
+#[pg_extern(sql = false)]
+fn id_to_base32(id: i64) -> String {
+    or_raise(|| base32::encode(id))
+}
+
+#[pg_extern(sql = false)]
+fn id_from_base32(text: &[u8]) -> i64 {
+    or_raise(|| base32::decode(text))
+}
+
+#[pg_extern(sql = false)]
+fn id_to_shortcode(id: i64) -> String {
+    or_raise(|| shortcode::encode(id))
+}
+
+#[pg_extern(sql = false)]
+fn id_from_shortcode(text: &[u8]) -> i64 {
+    or_raise(|| shortcode::decode(text))
+}
+
+#[pg_extern(sql = false)]
+fn id_encrypt(id: i64, key: &[u8]) -> String {
+    or_raise(|| cipher::encrypt(id, key))
+}
+
+#[pg_extern(sql = false)]
+fn id_decrypt(text: &[u8], key: &[u8]) -> i64 {
+    or_raise(|| cipher::decrypt(text, key))
+}

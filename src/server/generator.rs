@@ -1,0 +1,148 @@
+//! Making IDs: the hot path, and the slow path that checks, renews and paces.
+
+use std::cell::RefCell;
+use std::ffi::CStr;
+
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+use super::ledger::{Missing, with_account};
+use super::local::BackendLocal;
+use super::session::{self, Session};
+use super::transaction::{self, Gate};
+use super::{clock, fence, report, settings};
+use crate::logic::counter::{Counter, Lease};
+use crate::logic::error::{Error, Kind, Result};
+use crate::logic::issue::{self, Host, Issued, Rule};
+use crate::logic::layout::Layout;
+use crate::logic::lease::reach_ms;
+use crate::logic::otid::Draw;
+use crate::logic::shard::{CounterKey, Shard};
+use crate::logic::tick::Tick;
+
+#[inline(always)]
+pub fn next_id(shard: Shard, layout: Layout) -> Result<i64> {
+    if transaction::is_read_only() {
+        transaction::require_writable(c"next_id()");
+    }
+    let tick = next_tick(shard.into(), &layout, Gate::Issuing, c"next_id()")?;
+    Ok(layout.join(tick.unix_ms(), shard, tick.number()))
+}
+
+#[inline]
+pub fn next_otid() -> Result<i64> {
+    let draw = Draw(random_bits()?);
+    Ok(draw.otid(next_tick(CounterKey::OTID, &draw, Gate::Reading, c"otid_generate()")?))
+}
+
+/// Seeded on first use, which is after the fork even if the library is preloaded.
+#[inline]
+pub fn random_bits() -> Result<u32> {
+    static SOURCE: BackendLocal<RefCell<Option<StdRng>>> = BackendLocal::new(RefCell::new(None));
+    let mut source = SOURCE.borrow_mut();
+    match source.as_mut() {
+        Some(source) => Ok(source.next_u32()),
+        None => {
+            let seeded = StdRng::try_from_rng(&mut rand::rngs::SysRng).map_err(|cause| {
+                Error::new(Kind::WrongState, format!("could not get random bytes: {cause}"))
+            })?;
+            Ok(source.insert(seeded).next_u32())
+        }
+    }
+}
+
+/// One clock read, some loads and a compare-and-swap. It makes no call through `pg_sys`, each of
+/// which costs a `sigsetjmp`.
+#[inline(always)]
+fn next_tick(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
+    let hot = session::ready(key, gate).and_then(|counter| {
+        issue::try_issue(counter, rule, clock::now_ms(), settings::max_lead_ms())
+    });
+    let issued = match hot {
+        Some(issued) => issued,
+        None => slow_path(key, rule, gate, command)?,
+    };
+    transaction::rely_on(issued.lsn);
+    Ok(issued.tick)
+}
+
+#[inline(never)]
+fn slow_path(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> Result<Issued> {
+    transaction::require_not_parallel(command);
+    let session = session::enter(gate)?;
+    if !transaction::is_admitted(gate) {
+        transaction::admit(gate);
+    }
+    let counter = match session::checked(key) {
+        Some(counter) => counter,
+        None => check(session, key)?,
+    };
+    issue::issue(key, counter, rule, settings::policy(), &mut Backend { session, key, counter })
+}
+
+/// A backend trusts no lease until it has compared the counter with its sequences and its fence.
+fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
+    if let Some(shard) = key.shard() {
+        settings::require_listed(shard)?;
+        require_unfenced(session, shard)?;
+    }
+    if !transaction::is_on_standby() {
+        with_account(session, key, Missing::Leave, |account, _| account.resume())?;
+    }
+    let counter = session.database.lock().find_or_add(key)?;
+    session::mark_checked(key, counter);
+    Ok(counter)
+}
+
+fn require_unfenced(session: Session, shard: Shard) -> Result<fence::Fence> {
+    let fence = fence::read(session.installation, shard)?;
+    if !fence.fenced {
+        return Ok(fence);
+    }
+    Err(Error::new(Kind::WrongState, format!("shard {shard} is fenced in this database"))
+        .detail("It was given up with shardid.release.")
+        .hint("Write to the server that adopted it, or take it back with shardid.adopt."))
+}
+
+struct Backend {
+    session: Session,
+    key: CounterKey,
+    counter: &'static Counter,
+}
+
+impl Host for Backend {
+    fn now_ms(&mut self) -> i64 {
+        clock::now_ms()
+    }
+
+    fn pause(&mut self) {
+        clock::pause();
+    }
+
+    fn renew(&mut self) -> Result<Option<Lease>> {
+        pgrx::check_for_interrupts!();
+        // A standby can write nothing. With no ceiling published, a promotion starts with a renewal.
+        if transaction::is_on_standby() {
+            return Ok(Some(Lease { ceiling_ms: i64::MAX, lsn: 0 }));
+        }
+        let revocations = self.counter.revocations();
+        let fence =
+            self.key.shard().map(|shard| require_unfenced(self.session, shard)).transpose()?;
+        with_account(self.session, self.key, Missing::CreateIfFree, |account, locked| {
+            let lease =
+                account.renew(clock::now_ms(), reach_ms(locked.count(), settings::policy()));
+            // Until an adoption commits, the shard is still fenced for everyone else.
+            if fence.is_some_and(|fence| fence.uncommitted) {
+                return Some(lease);
+            }
+            account.counter.publish(lease, revocations);
+            None
+        })
+    }
+
+    fn warn(&mut self, warning: Error) {
+        if transaction::may_warn() {
+            report::warn(warning);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! All that touches PostgreSQL's internals, and so all of the `unsafe`.
+//!
+//! Locks are taken in one order: relation locks, then a database's LWLock, then buffer locks.
+//! Nothing waits for a relation lock while it holds an LWLock.
+
+pub mod call;
+pub mod catalog;
+pub mod clock;
+mod creation;
+mod fence;
+pub mod generator;
+mod ledger;
+mod local;
+mod lwlock;
+pub mod operations;
+pub mod report;
+mod sequence;
+mod session;
+pub mod settings;
+mod shared_memory;
+mod slots;
+pub mod transaction;
+
+use pgrx::pg_guard;
+
+#[pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    settings::define();
+    session::register();
+    transaction::register();
+}

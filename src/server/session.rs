@@ -1,0 +1,95 @@
+//! What this backend has looked up and checked, and when it must look again.
+
+use std::cell::{Cell, RefCell};
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Oid};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::catalog::Installation;
+use super::local::BackendLocal;
+use super::slots::Database;
+use super::transaction::{self, Gate};
+use crate::logic::counter::Counter;
+use crate::logic::error::Result;
+use crate::logic::shard::CounterKey;
+
+#[derive(Clone, Copy)]
+pub struct Session {
+    pub installation: Installation,
+    pub database: Database,
+    incarnation: u64,
+}
+
+// Any call into PostgreSQL can run `on_invalidation`, so no borrow of these spans one.
+static SESSION: BackendLocal<Cell<Option<Session>>> = BackendLocal::new(Cell::new(None));
+static CHECKED: BackendLocal<RefCell<FxHashMap<CounterKey, &'static Counter>>> =
+    BackendLocal::new(RefCell::new(FxHashMap::with_hasher(FxBuildHasher)));
+static WATCHED: BackendLocal<RefCell<FxHashSet<Oid>>> =
+    BackendLocal::new(RefCell::new(FxHashSet::with_hasher(FxBuildHasher)));
+
+pub fn register() {
+    // SAFETY: the callback lives as long as the library, which is never unloaded.
+    unsafe { pg_sys::CacheRegisterRelcacheCallback(Some(on_invalidation), pg_sys::Datum::null()) };
+}
+
+#[pg_guard]
+extern "C-unwind" fn on_invalidation(_argument: pg_sys::Datum, relation: Oid) {
+    if relation == Oid::INVALID || WATCHED.borrow().contains(&relation) {
+        SESSION.set(None);
+        forget_checks();
+    }
+}
+
+/// Locks the extension in place for the rest of the transaction.
+pub fn enter(gate: Gate) -> Result<Session> {
+    if let Some(session) = SESSION.get() {
+        // Taking the lock delivers the invalidations of whoever held it before.
+        transaction::hold(gate, session.installation.floor);
+        // A rolled-back DROP and CREATE EXTENSION sends none, but shows in the incarnation.
+        if SESSION.get().is_some() && session.database.incarnation() == session.incarnation {
+            return Ok(session);
+        }
+    }
+    SESSION.set(None);
+    forget_checks();
+    let installation = loop {
+        let installation = Installation::find()?;
+        transaction::hold(gate, installation.floor);
+        if Installation::find()?.floor == installation.floor {
+            break installation;
+        }
+    };
+    watch(installation.floor);
+    let database = Database::attach()?;
+    let session =
+        Session { installation, database, incarnation: database.lock().bind(installation) };
+    SESSION.set(Some(session));
+    Ok(session)
+}
+
+/// Makes any change to the relation's definition void this backend's checks.
+pub fn watch(relation: Oid) {
+    WATCHED.borrow_mut().insert(relation);
+}
+
+/// The counter, if this backend has checked it against its sequences and `shardid.shards`, and
+/// the transaction has entered through `gate`.
+#[inline]
+pub fn ready(key: CounterKey, gate: Gate) -> Option<&'static Counter> {
+    transaction::is_admitted(gate).then(|| checked(key))?
+}
+
+#[inline]
+pub fn checked(key: CounterKey) -> Option<&'static Counter> {
+    CHECKED.borrow().get(&key).copied()
+}
+
+pub fn mark_checked(key: CounterKey, counter: &'static Counter) {
+    CHECKED.borrow_mut().insert(key, counter);
+}
+
+pub fn forget_checks() {
+    CHECKED.borrow_mut().clear();
+    transaction::admit(Gate::None);
+}

@@ -1,0 +1,175 @@
+//! The `shardid.*` settings.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, CString, c_char, c_void};
+
+use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum};
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, AsPgCStr};
+
+use super::local::BackendLocal;
+use super::session;
+use crate::logic::error::{Error, Kind, Result};
+use crate::logic::issue::Policy;
+use crate::logic::shard::Shard;
+use crate::logic::text::input::quote;
+use crate::logic::text::shard_list::ShardList;
+
+#[derive(PostgresGucEnum, Clone, Copy, PartialEq, Eq)]
+enum OnClockBehind {
+    #[name = c"warn"]
+    Warn,
+    #[name = c"error"]
+    Refuse,
+}
+
+const UNSET: i32 = -1;
+const HOUR_MS: i32 = 3_600_000;
+
+static SHARD_ID: GucSetting<i32> = GucSetting::<i32>::new(UNSET);
+static SHARDS: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c"all"));
+static MAX_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
+static ON_CLOCK_BEHIND: GucSetting<OnClockBehind> =
+    GucSetting::<OnClockBehind>::new(OnClockBehind::Warn);
+
+/// `SHARDS` as read, or the reason that it could not be.
+static LISTED: BackendLocal<RefCell<std::result::Result<ShardList, String>>> =
+    BackendLocal::new(RefCell::new(Err(String::new())));
+static DEFINED: BackendLocal<Cell<bool>> = BackendLocal::new(Cell::new(false));
+
+pub fn define() {
+    GucRegistry::define_int_guc(
+        c"shardid.shard_id",
+        c"The shard of next_id() without arguments.",
+        c"-1 leaves it unset.",
+        &SHARD_ID,
+        UNSET,
+        Shard::MAX.number(),
+        GucContext::Userset,
+        GucFlags::default(),
+    );
+    GucRegistry::define_int_guc(
+        c"shardid.max_lead",
+        c"How far a burst of IDs may run ahead of the clock.",
+        c"Past it, callers are paced to one millisecond's IDs a millisecond.",
+        &MAX_LEAD_MS,
+        0,
+        HOUR_MS,
+        GucContext::Suset,
+        GucFlags::UNIT_MS,
+    );
+    GucRegistry::define_enum_guc(
+        c"shardid.on_clock_behind",
+        c"What to do when the clock is behind a counter.",
+        c"\"warn\" carries on from the counter; \"error\" refuses to make IDs.",
+        &ON_CLOCK_BEHIND,
+        GucContext::Userset,
+        GucFlags::default(),
+    );
+    // SAFETY: the hooks are guarded, and the prefix is reserved after its settings are defined.
+    unsafe {
+        GucRegistry::define_string_guc_with_hooks(
+            c"shardid.shards",
+            c"The shards that this server may make IDs for.",
+            c"\"all\", \"none\", or a list such as \"0-1023,4000\".",
+            &SHARDS,
+            GucContext::Suset,
+            GucFlags::default(),
+            Some(check_shards),
+            Some(assign_shards),
+            None,
+        );
+        #[cfg(any(feature = "pg13", feature = "pg14"))]
+        pg_sys::EmitWarningsOnPlaceholders(c"shardid".as_ptr());
+        #[cfg(not(any(feature = "pg13", feature = "pg14")))]
+        pg_sys::MarkGUCPrefixReserved(c"shardid".as_ptr());
+    }
+    DEFINED.set(true);
+}
+
+/// # Safety
+/// `value` is null or a C string.
+unsafe fn parse_shards(value: *const c_char) -> std::result::Result<ShardList, String> {
+    // SAFETY: the caller's promise.
+    ShardList::parse(&if value.is_null() {
+        "".into()
+    } else {
+        unsafe { CStr::from_ptr(value) }.to_string_lossy()
+    })
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn check_shards(
+    value: *mut *mut c_char,
+    _extra: *mut *mut c_void,
+    _source: pg_sys::GucSource::Type,
+) -> bool {
+    // SAFETY: PostgreSQL passes the proposed value, and reads the detail once we return.
+    unsafe {
+        match parse_shards(*value) {
+            // A bad list from before the library was loaded is let in, to refuse every shard.
+            // Turned down, it would leave the default, which allows them all.
+            Err(cause) if DEFINED.get() => {
+                pg_sys::GUC_check_errdetail_string = cause.as_pg_cstr();
+                false
+            }
+            _ => true,
+        }
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn assign_shards(value: *const c_char, _extra: *mut c_void) {
+    // SAFETY: PostgreSQL passes the new value.
+    *LISTED.borrow_mut() = unsafe { parse_shards(value) };
+    session::forget_checks();
+}
+
+pub fn is_listed(shard: Shard) -> bool {
+    LISTED.borrow().as_ref().is_ok_and(|list| list.contains(shard))
+}
+
+pub fn require_listed(shard: Shard) -> Result<()> {
+    if is_listed(shard) {
+        return Ok(());
+    }
+    let value = quote(&SHARDS.get().unwrap_or_default().to_string_lossy());
+    Err(match &*LISTED.borrow() {
+        Ok(_) => Error::new(Kind::WrongState, format!("shard {shard} is not in shardid.shards"))
+            .detail(format!("shardid.shards is {value}."))
+            .hint("Write to the server that owns the shard, or add it to shardid.shards here."),
+        Err(cause) => {
+            Error::new(Kind::WrongState, format!("shardid.shards has the invalid value {value}"))
+                .detail(cause)
+                .hint("No shard makes IDs until it is corrected.")
+        }
+    })
+}
+
+/// `GucSetting::get` without its check of the calling thread.
+#[inline]
+fn read(setting: &GucSetting<i32>) -> i64 {
+    // SAFETY: only this backend's one thread writes it.
+    unsafe { *setting.as_ptr() }.into()
+}
+
+#[inline]
+pub fn shard_id() -> Result<i64> {
+    Some(read(&SHARD_ID)).filter(|shard| *shard != i64::from(UNSET)).ok_or_else(|| {
+        Error::new(Kind::WrongState, "shardid.shard_id is not set").hint(
+            "Set it for the server, the database or the session, or name a shard: next_id(5).",
+        )
+    })
+}
+
+#[inline]
+pub fn max_lead_ms() -> i64 {
+    read(&MAX_LEAD_MS)
+}
+
+pub fn policy() -> Policy {
+    Policy {
+        max_lead_ms: max_lead_ms(),
+        refuse_when_behind: ON_CLOCK_BEHIND.get() == OnClockBehind::Refuse,
+    }
+}

@@ -1,0 +1,185 @@
+//! What a transaction that takes IDs holds, and what it must wait for before it commits.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Oid, XactEvent};
+
+use super::local::BackendLocal;
+use crate::logic::counter::Lsn;
+use crate::logic::error::{Error, Kind, Result};
+
+/// Each new sequence holds two locks to the end, and the lock table allows for 64 a transaction.
+const CREATION_BUDGET: u32 = 32;
+
+/// The lock that a transaction holds on the floor sequence. Either keeps the extension from being
+/// dropped. `shardid.release` waits for the holders of the second.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gate {
+    None,
+    Reading,
+    Issuing,
+}
+
+struct State {
+    held: Cell<(Gate, Oid)>,
+    /// Up to which gate the hot path may run without looking again.
+    admitted: Cell<Gate>,
+    /// Subtransactions leave this alone: an ID outlives the savepoint that it was taken in.
+    lease_lsn: Cell<Lsn>,
+    creations: Cell<u32>,
+    warned: Cell<bool>,
+}
+
+static STATE: BackendLocal<State> = BackendLocal::new(State {
+    held: Cell::new((Gate::None, Oid::INVALID)),
+    admitted: Cell::new(Gate::None),
+    lease_lsn: Cell::new(0),
+    creations: Cell::new(0),
+    warned: Cell::new(false),
+});
+
+pub fn register() {
+    // SAFETY: the callback lives as long as the library, which is never unloaded.
+    unsafe { pg_sys::RegisterXactCallback(Some(on_event), std::ptr::null_mut()) };
+}
+
+#[pg_guard]
+extern "C-unwind" fn on_event(event: XactEvent::Type, _argument: *mut c_void) {
+    match event {
+        // PREPARE needs nothing: it always flushes and replicates a record of its own.
+        XactEvent::XACT_EVENT_PRE_COMMIT => secure_leases(STATE.lease_lsn.get()),
+        XactEvent::XACT_EVENT_PRE_PREPARE | XactEvent::XACT_EVENT_PARALLEL_PRE_COMMIT => {}
+        _ => {
+            STATE.held.set((Gate::None, Oid::INVALID));
+            STATE.admitted.set(Gate::None);
+            STATE.lease_lsn.set(0);
+            STATE.creations.set(0);
+            STATE.warned.set(false);
+        }
+    }
+}
+
+/// Makes the leases that this transaction used as durable as `synchronous_commit` makes a commit.
+fn secure_leases(lsn: Lsn) {
+    // SAFETY: in the pre-commit callback, where WAL may be flushed and errors may still be raised.
+    unsafe {
+        // RecordTransactionCommit flushes and waits only if there is both an xid and some WAL.
+        // Its record then comes after every lease that we used.
+        if lsn == 0
+            || pg_sys::XactLastRecEnd != 0
+                && pg_sys::GetTopTransactionIdIfAny() != pg_sys::InvalidTransactionId
+        {
+            return;
+        }
+        if pg_sys::synchronous_commit == pg_sys::SyncCommitLevel::SYNCHRONOUS_COMMIT_OFF as i32 {
+            pg_sys::XLogSetAsyncXactLSN(lsn);
+            return;
+        }
+        pg_sys::XLogFlush(lsn);
+        // An interrupt must not leave this backend in the queue of waiters.
+        pg_sys::InterruptHoldoffCount += 1;
+        pg_sys::SyncRepWaitForLSN(lsn, false);
+        pg_sys::InterruptHoldoffCount -= 1;
+    }
+}
+
+#[inline]
+pub fn rely_on(lsn: Lsn) {
+    STATE.lease_lsn.set(STATE.lease_lsn.get().max(lsn));
+}
+
+pub(super) fn hold(gate: Gate, floor: Oid) {
+    let (held, held_floor) = STATE.held.get();
+    if held >= gate && held_floor == floor {
+        return;
+    }
+    let mode =
+        if gate == Gate::Issuing { pg_sys::RowExclusiveLock } else { pg_sys::AccessShareLock };
+    // SAFETY: within a transaction. The top owner keeps the lock past a rolled-back savepoint,
+    // as for `nextval`. After an error, the abort resets the current owner.
+    unsafe {
+        let owner = pg_sys::CurrentResourceOwner;
+        pg_sys::CurrentResourceOwner = pg_sys::TopTransactionResourceOwner;
+        pg_sys::LockRelationOid(floor, mode.cast_signed());
+        pg_sys::CurrentResourceOwner = owner;
+    }
+    STATE.held.set((gate, floor));
+}
+
+/// Waits for the other transactions, open or prepared, that hold `Gate::Issuing` now.
+pub(super) fn wait_for_issuers(floor: Oid) {
+    // SAFETY: the tag is that of a relation lock, fully set.
+    unsafe {
+        let tag = pg_sys::LOCKTAG {
+            locktag_field1: pg_sys::MyDatabaseId.into(),
+            locktag_field2: floor.into(),
+            locktag_field3: 0,
+            locktag_field4: 0,
+            locktag_type: pg_sys::LockTagType::LOCKTAG_RELATION as u8,
+            locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
+        };
+        pg_sys::WaitForLockers(tag, pg_sys::ShareLock.cast_signed(), false);
+    }
+}
+
+pub(super) fn admit(gate: Gate) {
+    STATE.admitted.set(gate);
+}
+
+#[inline]
+pub(super) fn is_admitted(gate: Gate) -> bool {
+    STATE.admitted.get() >= gate
+}
+
+/// Whether the transaction may try to create one more sequence.
+pub(super) fn spend_creation() -> bool {
+    STATE.creations.replace(STATE.creations.get().saturating_add(1)) < CREATION_BUDGET
+}
+
+/// True once a transaction, so that a clock step under thousands of shards is not thousands of warnings.
+pub(super) fn may_warn() -> bool {
+    !STATE.warned.replace(true)
+}
+
+#[inline]
+pub(super) fn is_read_only() -> bool {
+    // SAFETY: a plain read of this backend's state. It is set on a standby too.
+    unsafe { pg_sys::XactReadOnly }
+}
+
+pub(super) fn is_on_standby() -> bool {
+    // SAFETY: callable in any backend.
+    unsafe { pg_sys::RecoveryInProgress() }
+}
+
+/// Fails as `nextval` does.
+pub(super) fn require_writable(command: &CStr) {
+    // SAFETY: it only raises an error that names the command.
+    unsafe { pg_sys::PreventCommandIfReadOnly(command.as_ptr()) };
+    require_not_parallel(command);
+}
+
+/// A parallel worker could not tell the leader which leases the commit depends on.
+pub(super) fn require_not_parallel(command: &CStr) {
+    // SAFETY: it only raises an error that names the command.
+    unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
+}
+
+/// Cancelling a commit's wait for the synchronous standbys only warns, so this looks at what they confirmed.
+pub fn require_last_commit_replicated() -> Result<()> {
+    // SAFETY: plain reads. The position is one aligned word, which only grows.
+    let replicated = unsafe {
+        let names = pg_sys::SyncRepStandbyNames;
+        let has_standbys = pg_sys::max_wal_senders > 0 && !names.is_null() && *names != 0;
+        let flushed = &raw const (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
+        !has_standbys || flushed.read_volatile() >= pg_sys::XactLastCommitEnd
+    };
+    if replicated {
+        return Ok(());
+    }
+    Err(Error::new(Kind::WrongState, "the synchronous standby has not confirmed the fence")
+        .detail("The shard is fenced here, but a failover could lift the fence.")
+        .hint("Call shardid.release again."))
+}
