@@ -21,26 +21,45 @@ default_major() {
     fi
 }
 
+apt_has_postgres() {
+    has_apt || return 1
+    apt-cache show postgresql >/dev/null 2>&1 || refresh_apt
+    apt-cache show "postgresql-server-dev-$1" 2>/dev/null | grep '^Version' >/dev/null
+}
+
+can_fetch_postgres() { [ -x "$cache/conda/pg$1/bin/pg_config" ] || has_micromamba || apt_has_postgres "$1"; }
+
 # Sets `origin` to a pg_config of major $1: the distribution's if it has one, or else conda-forge's.
 fetch_postgres() {
     local conda=$cache/conda/pg$1
     need_supported "$1"
-    if [ ! -x "$conda/bin/pg_config" ] && has_apt; then
-        apt-cache show "postgresql-server-dev-$1" >/dev/null 2>&1 ||
-            apt-cache show postgresql >/dev/null 2>&1 || refresh_apt
-        if apt-cache show "postgresql-server-dev-$1" 2>/dev/null | grep '^Version' >/dev/null; then
+    can_fetch_postgres "$1" ||
+        die "apt has no PostgreSQL $1. Install micromamba, or name a server with PG_CONFIG=/path/to/pg_config"
+    if [ ! -x "$conda/bin/pg_config" ]; then
+        if apt_has_postgres "$1"; then
             need_packages "postgresql-$1" "postgresql-server-dev-$1"
             origin=/usr/lib/postgresql/$1/bin/pg_config
             return
         fi
-    fi
-    if [ ! -x "$conda/bin/pg_config" ]; then
-        command -v micromamba >/dev/null ||
-            die "apt has no PostgreSQL $1. Install micromamba, or name a server with PG_CONFIG=/path/to/pg_config"
         step "Missing PostgreSQL $1: fetching it from conda-forge into $conda"
         micromamba create -y -q -p "$conda" -c conda-forge "postgresql=$1" >&2
     fi
     origin=$conda/bin/pg_config
+}
+
+# Sets `origin` to the pg_config that PG_CONFIG, PG or else PATH names. It fetches nothing.
+find_postgres() {
+    if [ -n "${PG_CONFIG:-}" ]; then
+        origin=$(command -v "$PG_CONFIG") || die "PG_CONFIG=$PG_CONFIG is not a program"
+        origin=$(realpath -s "$origin")
+    elif [ -n "${PG:-}" ]; then
+        origin=/usr/lib/postgresql/$PG/bin/pg_config
+        [ -x "$origin" ] || die "PostgreSQL $PG is not in /usr/lib/postgresql; name it with PG_CONFIG=/path/to/pg_config"
+    else
+        origin=$(pg_config --bindir 2>/dev/null)/pg_config ||
+            die "no PostgreSQL found; install one, or name it with PG_CONFIG=/path/to/pg_config"
+    fi
+    [[ $("$origin" --version 2>/dev/null) == PostgreSQL* ]] || die "$origin is not PostgreSQL's pg_config"
 }
 
 # PostgreSQL finds its other directories relative to its programs, so a copy keeps their full paths.
@@ -63,7 +82,7 @@ copy_directories() {
 copy_postgres() {
     if [ ! -e "$1/programs" ]; then
         rm -rf "$1"
-        if [ -d "$("$origin" --bindir)/../conda-meta" ] && command -v micromamba >/dev/null; then
+        if [ -d "$("$origin" --bindir)/../conda-meta" ] && has_micromamba; then
             # conda writes absolute paths into the programs, so this takes a second installation.
             micromamba create -y -q -p "$1" -c conda-forge "postgresql=$("$origin" --version | cut -d' ' -f2)" >&2
             ln -s bin "$1/programs"
@@ -79,18 +98,16 @@ fingerprint() { printf '%s\n' "$@" | cksum | cut -d' ' -f1; }
 # Chooses the PostgreSQL that PG_CONFIG or PG names, and points pgrx at a copy of it.
 # Sets `origin`, `major`, `copies` and `cargo_features`.
 choose_postgres() {
-    need_build_tools
-    if [ -n "${PG_CONFIG:-}" ]; then
-        origin=$(command -v "$PG_CONFIG") || die "PG_CONFIG=$PG_CONFIG is not a program"
-        origin=$(realpath -s "$origin")
-    elif [ -z "${PG:-}" ] && [ -e "$(pg_config --includedir-server 2>/dev/null)/postgres.h" ] &&
-        [ -x "$(pg_config --bindir)/postgres" ]; then
-        origin=$(pg_config --bindir)/pg_config
+    need_cargo
+    if [ -n "${PG_CONFIG:-}" ] || { [ -z "${PG:-}" ] && [ -x "$(pg_config --bindir 2>/dev/null)/postgres" ]; }; then
+        find_postgres
     else
-        fetch_postgres "${PG:-$(default_major)}"
+        major=${PG:-$(default_major)}
+        fetch_postgres "$major"
     fi
     major=$(major_of "$origin")
     need_supported "$major"
+    need_build_tools
     if [ ! -e "$("$origin" --includedir-server)/postgres.h" ]; then
         need_packages "postgresql-server-dev-$major"
     fi
@@ -104,7 +121,7 @@ choose_postgres() {
     [ -e "$PGRX_HOME/config.toml" ] || echo "[configs]" >"$PGRX_HOME/config.toml"
     # Some builds of 18 include a header that glibc has dropped.
     echo '#include <locale.h>' >"$cache/include/xlocale.h"
-    export CPATH=$cache/include
+    [[ :${CPATH:-}: == *":$cache/include:"* ]] || export CPATH=$cache/include${CPATH:+:$CPATH}
     # Other targets need an extra linker flag, which makes pgrx compile every dependency twice.
     [ "$(uname -m)" != x86_64 ] || export CARGO_PGRX_DISABLE_GC_SECTIONS_WORKAROUND=1
 }
@@ -120,12 +137,16 @@ build_extension() {
     rm -rf "$built.tree"
 }
 
-# Installs what was built into the PostgreSQL of pg_config $1, through the command that follows, if any.
+# Sets `library_dir` and `script_dir` to where the PostgreSQL of pg_config $1 keeps its extensions.
+find_extension_dirs() {
+    library_dir=${DESTDIR:-}$("$1" --pkglibdir)
+    script_dir=${DESTDIR:-}$("$1" --sharedir)/extension
+}
+
 install_extension() {
-    local pg_config=$1
-    shift
-    "$@" install -D -m 755 -t "${DESTDIR:-}$("$pg_config" --pkglibdir)" "$built"/*.so
-    "$@" install -D -m 644 -t "${DESTDIR:-}$("$pg_config" --sharedir)/extension" "$built"/*.control "$built"/*.sql
+    find_extension_dirs "$1"
+    as_writer_of "$library_dir" install -D -m 755 -t "$library_dir" "$built"/*.so
+    as_writer_of "$script_dir" install -D -m 644 -t "$script_dir" "$built"/*.control "$built"/*.sql
 }
 
 # Builds the extension into this checkout's own copy of the server, whose programs are then in `bindir`.

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2034  # the variables are for the scripts that source this
 
 set -euo pipefail
+shopt -s inherit_errexit
 # The account that runs a throwaway server must be able to read what root puts in the cache.
 umask 022
 
@@ -30,6 +31,14 @@ step() { printf '==> %s\n' "$*" >&2; }
 die() {
     printf 'error: %s\n' "$*" >&2
     exit 1
+}
+
+# Runs a command that writes under directory $1, with sudo only if that is needed.
+as_writer_of() {
+    local dir=$1
+    shift
+    while [ ! -e "$dir" ]; do dir=$(dirname "$dir"); done
+    if [ -w "$dir" ]; then "$@"; else as_root "$@"; fi
 }
 
 as_root() {

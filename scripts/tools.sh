@@ -5,7 +5,10 @@ source "$(dirname "${BASH_SOURCE[0]}")/project.sh"
 
 has_apt() { command -v apt-get >/dev/null; }
 
-has_package() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+# A package that is there for two architectures has two lines.
+has_package() { dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -x installed >/dev/null; }
+
+has_micromamba() { command -v micromamba >/dev/null; }
 
 refresh_apt() {
     if [ -z "${apt_refreshed:-}" ]; then
@@ -30,9 +33,13 @@ need_packages() {
     as_root bash "$project/scripts/apt-install" "${missing[@]}" >&2
 }
 
-need_build_tools() {
+need_cargo() {
     command -v cargo >/dev/null ||
         die "cargo is not on PATH. Install Rust with rustup, and run make as that user, without sudo."
+}
+
+need_build_tools() {
+    need_cargo
     need_packages gcc libc6-dev libclang-dev libssl-dev pkg-config
     if [ "$(cargo pgrx --version 2>/dev/null)" != "cargo-pgrx $pgrx_version" ]; then
         step "Missing cargo-pgrx $pgrx_version: building it into $cache/tools (a few minutes, once)"
