@@ -1,1 +1,64 @@
-fn main() {}
+//! `make bench`: pg_shardid beside the alternatives, interleaved on one throwaway server.
+//! `ROUNDS` sets how often each measure repeats, and `ONLY` picks sections by name.
+
+#[allow(dead_code, unused_imports)]
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod calls;
+mod inserts;
+mod memory;
+mod report;
+
+use harness::{Connection, Server, Setup};
+
+pub struct Bench {
+    server: Server,
+    db: Connection,
+    rounds: usize,
+}
+
+impl Bench {
+    /// Waits until no counter is ahead of the clock, so that each run starts with all of its burst.
+    fn drain_lead(&mut self) {
+        self.db.run("SELECT pg_sleep_for(max(lead)) FROM shardid.status");
+    }
+
+    fn has_uuidv7(&self) -> bool {
+        self.server.installation.major() >= 18
+    }
+}
+
+fn main() {
+    let settings = [
+        "fsync = on",
+        "shared_buffers = 1GB",
+        "work_mem = 1GB",
+        "max_wal_size = 8GB",
+        "jit = off",
+        "autovacuum = off",
+    ];
+    let server = Setup { settings: &settings, ..Setup::default() }.start();
+    let mut db = server.superuser();
+    db.run(include_str!("alternatives.sql"));
+    let rounds =
+        std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
+    report::machine(&db.text("SHOW server_version"));
+
+    let sections: [(&str, fn(&mut Bench)); 6] = [
+        ("calls", calls::one_call),
+        ("text", calls::text_forms),
+        ("scaling", calls::scaling),
+        ("bulk", inserts::bulk),
+        ("pgbench", inserts::single_row),
+        ("memory", memory::per_database),
+    ];
+    let only = std::env::var("ONLY").unwrap_or_default();
+    let mut bench = Bench { server, db, rounds };
+    for (_, section) in sections
+        .iter()
+        .filter(|(name, _)| only.is_empty() || only.split(',').any(|wanted| wanted == *name))
+    {
+        section(&mut bench);
+    }
+}

@@ -1,0 +1,114 @@
+//! The cost of one call, as a row of `SELECT count(f()) FROM generate_series(…)`.
+
+use crate::Bench;
+use crate::report::{Samples, at_most, interleaved, seconds, table};
+
+/// Under the 1,024,000 IDs that one shard may borrow, so that pacing stays out of the cost.
+const BURST: usize = 1_000_000;
+const ID: &str = "4059848325275325441";
+const KEY: &str = "'0123456789abcdef'";
+
+fn ns_a_row(bench: &mut Bench, call: &str, rows: usize) -> f64 {
+    bench.drain_lead();
+    let query = format!("SELECT count({call}) FROM generate_series(1, {rows}) n");
+    seconds(|| bench.db.run(&query)) * 1e9 / rows as f64
+}
+
+fn measure(bench: &mut Bench, rounds: usize, cases: &[(&str, usize)]) -> Vec<Samples> {
+    let mut samples = vec![Samples::default(); cases.len()];
+    for (call, _) in cases {
+        ns_a_row(bench, call, 1000);
+    }
+    for case in interleaved(rounds, cases.len()) {
+        samples[case].add(ns_a_row(bench, cases[case].0, cases[case].1));
+    }
+    samples
+}
+
+pub fn one_call(bench: &mut Bench) {
+    let mut cases = vec![
+        ("clock_timestamp()", BURST),
+        ("nextval('plain')", BURST),
+        ("next_id(5)", BURST),
+        ("next_id(6, 'twitter')", BURST),
+        ("otid_generate()", BURST),
+        ("id_time(n)", BURST),
+        ("gen_random_uuid()", BURST / 10),
+        ("recipe(5)", BURST / 10),
+    ];
+    if bench.has_uuidv7() {
+        cases.push(("uuidv7()", BURST / 10));
+    }
+    let samples = measure(bench, bench.rounds * 3, &cases);
+    let [clock, nextval, next_id, twitter, otid, id_time, ..] = &samples[..] else {
+        unreachable!()
+    };
+    table("One call", &["Call", "ns a row", "× `nextval`", "× `clock_timestamp()`"]);
+    for ((call, _), ours) in cases.iter().zip(&samples) {
+        println!(
+            "| `{call}` | {} | {:.2} | {:.2} |",
+            ours.spread(0),
+            ours.ratio_to(nextval),
+            ours.ratio_to(clock)
+        );
+    }
+    println!();
+    at_most("next_id to nextval", next_id.ratio_to(nextval), 0.4);
+    at_most("next_id to clock_timestamp", next_id.ratio_to(clock), 1.25);
+    at_most("twitter to the default layout", twitter.ratio_to(next_id), 1.1);
+    at_most("otid_generate to nextval", otid.ratio_to(nextval), 0.5);
+    at_most("id_time to clock_timestamp", id_time.ratio_to(clock), 1.0);
+}
+
+pub fn text_forms(bench: &mut Bench) {
+    let calls = [
+        format!("id_to_base32({ID} + n)"),
+        format!("id_from_base32(id_to_base32({ID} + n))"),
+        format!("id_to_shortcode({ID} + n)"),
+        format!("id_from_shortcode(id_to_shortcode({ID} + n))"),
+        format!("id_encrypt({ID} + n, {KEY})"),
+        format!("id_decrypt(id_encrypt({ID} + n, {KEY}), {KEY})"),
+    ];
+    let cases: Vec<_> = calls.iter().map(|call| (call.as_str(), 50_000)).collect();
+    let samples = measure(bench, bench.rounds, &cases);
+    table("Text forms", &["Form", "To text, ns a row", "There and back, ns a row"]);
+    for (form, pair) in ["base32", "shortcode", "encrypted"].iter().zip(samples.chunks(2)) {
+        println!("| {form} | {} | {} |", pair[0].spread(0), pair[1].spread(0));
+    }
+}
+
+pub fn scaling(bench: &mut Bench) {
+    // A database of its own, or its 8,192 sequences would slow the draining for the other sections.
+    bench.db.run("CREATE DATABASE scaling");
+    let others = std::mem::replace(&mut bench.db, bench.server.connect("postgres", "scaling"));
+    bench.db.run("CREATE EXTENSION pg_shardid");
+    let first_use = seconds(|| {
+        (0..8192).step_by(32).for_each(|from| {
+            bench.db.run(&format!("SELECT next_id(n) FROM generate_series({from}, {from} + 31) n"))
+        })
+    });
+
+    // Each call does the same arithmetic on n. Sixteen shards have the capacity for ten million rows.
+    let cases = [
+        ("next_id(n & 15)", BURST),
+        ("next_id(n & 15)", 10 * BURST),
+        ("next_id(n & 8191)", 10 * BURST),
+        ("next_id(n & 8191)", BURST),
+    ];
+    let samples = measure(bench, bench.rounds, &cases);
+    table("More rows and more shards", &["Call", "Rows", "ns a row", "× the first"]);
+    for ((call, rows), ours) in cases.iter().zip(&samples) {
+        println!("| `{call}` | {rows} | {} | {:.2} |", ours.spread(0), ours.ratio_to(&samples[0]));
+    }
+    println!(
+        "\n- First use of a shard, which creates its sequence: {:.0} µs",
+        first_use * 1e6 / 8192.0
+    );
+
+    bench.db.run("SET shardid.max_lead = 0");
+    println!(
+        "- Sustained rate of one shard: {:.3}M IDs a second",
+        1e3 / ns_a_row(bench, "next_id(5)", 3 * BURST)
+    );
+    bench.db = others;
+}

@@ -1,0 +1,74 @@
+//! Samples, and printing them as Markdown.
+
+use std::time::Instant;
+
+#[derive(Clone, Default)]
+pub struct Samples(Vec<f64>);
+
+impl Samples {
+    pub fn add(&mut self, value: f64) {
+        self.0.push(value);
+    }
+
+    pub fn percentile(&self, percent: usize) -> f64 {
+        let mut sorted = self.0.clone();
+        sorted.sort_by(f64::total_cmp);
+        sorted[(sorted.len() * percent / 100).min(sorted.len() - 1)]
+    }
+
+    pub fn median(&self) -> f64 {
+        self.percentile(50)
+    }
+
+    /// The median, then the lowest and the highest.
+    pub fn spread(&self, decimals: usize) -> String {
+        format!(
+            "{:.decimals$} ({:.decimals$}–{:.decimals$})",
+            self.median(),
+            self.percentile(0),
+            self.percentile(100)
+        )
+    }
+
+    /// The median of the ratios within each round, which a drifting machine disturbs least.
+    pub fn ratio_to(&self, other: &Self) -> f64 {
+        Self(self.0.iter().zip(&other.0).map(|(ours, theirs)| ours / theirs).collect()).median()
+    }
+}
+
+/// Each round visits every one of `count` things, starting from a different one.
+pub fn interleaved(rounds: usize, count: usize) -> impl Iterator<Item = usize> {
+    (0..rounds).flat_map(move |round| (0..count).map(move |turn| (round + turn) % count))
+}
+
+pub fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+pub fn table(title: &str, columns: &[&str]) {
+    println!("\n## {title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+}
+
+pub fn at_most(what: &str, value: f64, limit: f64) {
+    println!(
+        "- {what}: {value:.2}, target at most {limit:.2}: {}",
+        if value <= limit { "met" } else { "MISSED" }
+    );
+}
+
+pub fn machine(server_version: &str) {
+    let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = cpuinfo
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(": "))
+        .map_or("unknown CPU", |(_, name)| name);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    println!(
+        "PostgreSQL {server_version} on {cores} cores of {model}; load average {}",
+        load.split(' ').next().unwrap_or("?")
+    );
+    println!("Figures are medians, with the lowest and the highest in brackets.");
+}
