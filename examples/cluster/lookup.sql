@@ -1,0 +1,6 @@
+EXPLAIN (COSTS OFF) SELECT * FROM photos WHERE id = :photo;
+SELECT * FROM photos WHERE id = :photo;
+-- Any other lookup needs every server, so this one is meant to fail.
+\set ON_ERROR_STOP off
+\set VERBOSITY terse
+SELECT * FROM photos WHERE caption = 'first photo';
