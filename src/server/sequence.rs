@@ -126,7 +126,9 @@ impl Sequence {
             let buffer = pg_sys::ReadBuffer(self.0.raw, 0);
             pg_sys::LockBuffer(buffer, lock_mode.cast_signed());
             let page = pg_sys::BufferGetPage(buffer);
-            let item = pg_sys::PageGetItemId(page, pg_sys::FirstOffsetNumber);
+            // From 16, `PageGetItemId` and `PageGetItem` are inline functions that pgrx does not bind.
+            let item = (&raw const (*page.cast::<pg_sys::PageHeaderData>()).pd_linp)
+                .cast::<pg_sys::ItemIdData>();
             if ((*item).lp_len() as usize) < size_of::<pg_sys::HeapTupleHeaderData>() {
                 pgrx::ereport!(
                     ERROR,
@@ -134,7 +136,7 @@ impl Sequence {
                     "a sequence of pg_shardid has lost its row"
                 );
             }
-            let tuple = pg_sys::PageGetItem(page, item).cast::<u8>();
+            let tuple = page.cast::<u8>().add((*item).lp_off() as usize);
             let row =
                 tuple.add((*tuple.cast::<pg_sys::HeapTupleHeaderData>()).t_hoff.into()).cast();
             let result = body(
