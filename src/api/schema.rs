@@ -13,4 +13,15 @@ extension_sql_file!("../../sql/handoff.sql", name = "handoff", requires = ["oper
 extension_sql_file!("../../sql/routing.sql", name = "routing", requires = ["handoff"]);
 extension_sql_file!("../../sql/trigger.sql", name = "trigger", requires = ["routing"]);
 extension_sql_file!("../../sql/partman.sql", name = "partman", requires = ["trigger"]);
-extension_sql_file!("../../sql/convert.sql", name = "convert", requires = ["partman"]);
+extension_sql_file!("../../sql/convert_key.sql", name = "convert_key", requires = ["partman"]);
+extension_sql_file!(
+    "../../sql/convert_widening.sql",
+    name = "convert_widening",
+    requires = ["convert_key"]
+);
+extension_sql_file!(
+    "../../sql/convert_order.sql",
+    name = "convert_order",
+    requires = ["convert_widening"]
+);
+extension_sql_file!("../../sql/convert.sql", name = "convert", requires = ["convert_order"]);

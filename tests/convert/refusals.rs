@@ -1,0 +1,70 @@
+//! What does not convert says why, and is left as it was.
+
+use super::{convert, dump};
+use crate::harness::Server;
+
+/// What to create, the arguments, the SQLSTATE, and words of the error.
+#[rustfmt::skip]
+const CASES: &[(&str, &str, &str, &str)] = &[
+    ("", "NULL, 5", "22004", "must not be null"),
+    ("", "1, 5", "42P01", "OID 1"),
+    ("", "'t', 5, layout => NULL", "22004", "layout must not be null"),
+    ("", "'t', 8192", "22023", "0 to 8191"),
+    ("", "'t', 5, layout => '41/13/10@2999-01-01'", "22023", "epoch"),
+    ("", "'t', 5, 'ctid'", "42703", "\"ctid\""),
+    ("", "'theirs', 5", "42501", "Convert it as postgres"),
+    ("CREATE VIEW v AS TABLE t", "'v', 5", "42809", "view public.v, which is not a table\nConvert the table"),
+    ("CREATE TABLE u (id uuid PRIMARY KEY)", "'u', 5", "42804", "id_backfill"),
+    ("CREATE TABLE u (id otid PRIMARY KEY)", "'u', 5", "42804", "of type public.otid"),
+    ("CREATE TABLE u (a int, b int, PRIMARY KEY (a, b))", "'u', 5", "0A000", "composite primary key\nIts columns are a, b.\nName"),
+    ("CREATE TABLE u (a int)", "'u', 5", "55000", "no primary key"),
+    ("CREATE TABLE u (a bigint GENERATED ALWAYS AS (1) STORED)", "'u', 5, 'a'", "0A000", "DROP EXPRESSION"),
+    ("CREATE VIEW v AS TABLE t", "'t', 5", "0A000", "Column id of public.t is used by view public.v.\nDrop"),
+    ("CREATE MATERIALIZED VIEW v AS TABLE r", "'t', 5", "0A000", "Column t_id of public.r is used by materialized view public.v"),
+    ("CREATE POLICY p ON r USING (t_id > 0)", "'t', 5", "0A000", "used by policy p"),
+    ("CREATE TRIGGER g BEFORE UPDATE OF id ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()", "'t', 5", "0A000", "used by trigger g"),
+    ("ALTER TABLE t ADD twice int GENERATED ALWAYS AS (id * 2) STORED", "'t', 5", "0A000", "column twice of table public.t"),
+    ("CREATE TABLE u (copies t[])", "'t', 5", "0A000", "row type, in public.u"),
+    ("CREATE DOMAIN d AS int; CREATE TABLE u (id d REFERENCES t)", "'t', 5", "0A000", "of the domain public.d"),
+    ("CREATE TYPE shape AS (id int); CREATE TABLE u OF shape", "'u', 5, 'id'", "0A000", "ALTER TYPE"),
+    ("CREATE TABLE u (id int PRIMARY KEY) PARTITION BY HASH (id)", "'u', 5", "0A000", "is in the partition key"),
+    ("CREATE TABLE u (id int REFERENCES t) PARTITION BY LIST ((id % 2))", "'t', 5", "0A000", "public.u is in the partition key"),
+    ("", "'referred', 5", "0A000", "public.theirs belongs to postgres"),
+    ("CREATE TABLE u (id bigint) PARTITION BY RANGE (id); CREATE TABLE p PARTITION OF u DEFAULT", "'p', 5", "42809", "Convert public.u"),
+    ("CREATE TABLE u (id bigint) PARTITION BY RANGE (id); CREATE TABLE p PARTITION OF u FOR VALUES FROM (0) TO (99)", "'u', 5, 'id'", "23514", "no partition"),
+    ("ALTER TABLE t ADD CONSTRAINT low CHECK (id < 1000)", "'t', 5", "23514", "constraint low"),
+    ("CREATE DOMAIN d AS bigint CHECK (VALUE < 1000); CREATE TABLE u (id d PRIMARY KEY)", "'u', 5", "23514", "domain public.d"),
+    ("ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "'t', 5", "42501", "NO FORCE"),
+    ("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "'t', 5", "25000", "READ COMMITTED"),
+    ("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "'t', 5", "25000", "READ COMMITTED"),
+    ("CREATE TABLE u AS SELECT id_floor(now(), 'discord') id", "'u', 5, 'id', 'tsid'", "22023", "under layout => 'discord'"),
+    ("CREATE TABLE u AS SELECT id_floor(now()) id", "'u', 5, 'id', 'twitter'", "22023", "under layout => 'instagram'"),
+    ("CREATE TABLE u AS SELECT id_floor(now(), 'twitter') id", "'u', 5, 'id', 'js53'", "22023", "under layout => 'twitter'"),
+    ("CREATE TABLE u AS SELECT 9223372036854775807 id", "'u', 5, 'id'", "22023", "No preset"),
+];
+
+#[test]
+fn each_refusal_names_its_cause_and_a_late_failure_undoes_everything() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run("CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE r (t_id int REFERENCES t); INSERT INTO t DEFAULT VALUES");
+    db.run("CREATE TABLE referred (id serial PRIMARY KEY)");
+    server.superuser().run("CREATE TABLE theirs (id int PRIMARY KEY REFERENCES referred)");
+    for (setup, arguments, sqlstate, words) in CASES {
+        db.run(&format!("BEGIN; {setup}"));
+        let error = db.fails(&format!("SELECT shardid.convert({arguments})"), sqlstate);
+        assert!(error.contains(words), "{setup}\n{arguments}\n{error}");
+        db.run("ROLLBACK");
+    }
+
+    let before = dump(&server);
+    let mut reader = server.owner();
+    reader.run("BEGIN; TABLE r");
+    db.fails("SET lock_timeout = '50ms'; SELECT shardid.convert('t', 5)", "55P03");
+    reader.run("COMMIT");
+    server.reconfigure(&["shardid.shards = '7'"]);
+    let mut db = server.owner();
+    assert!(db.fails("SELECT shardid.convert('t', 5)", "55000").contains("shardid.shards"));
+    assert_eq!(dump(&server), before);
+    assert!(!convert(&mut db, "'t', 7").is_empty());
+}
