@@ -6,6 +6,7 @@ use crate::logic::error::{Error, Kind, Result, not_null};
 use crate::logic::layout::{Layout, Parts};
 use crate::logic::time::iso;
 use crate::server::call::{Previous, Time, WindowRow};
+use crate::server::hot_call::hot_function;
 use crate::server::report::or_raise;
 use crate::server::{generator, settings};
 
@@ -14,20 +15,23 @@ fn generate(shard_id: Option<i64>, layout: Layout) -> Result<i64> {
     generator::next_id(layout.shard(not_null("shard_id", shard_id)?)?, layout)
 }
 
-#[pg_extern(sql = false)]
-fn next_id(shard_id: Option<i64>) -> i64 {
-    or_raise(|| generate(shard_id, Layout::INSTAGRAM))
-}
+hot_function!(next_id_wrapper, pg_finfo_next_id_wrapper, |arguments| {
+    generate(arguments.bigint(0), Layout::INSTAGRAM)
+});
 
-#[pg_extern(sql = false)]
-fn next_id_in_layout(shard_id: Option<i64>, layout: Option<Layout>) -> i64 {
-    or_raise(|| generate(shard_id, not_null("layout", layout)?))
-}
+hot_function!(next_id_in_layout_wrapper, pg_finfo_next_id_in_layout_wrapper, |arguments| {
+    generate(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
+});
 
-#[pg_extern(sql = false)]
-fn next_id_of_setting() -> i64 {
-    or_raise(|| generate(Some(settings::shard_id()?), Layout::INSTAGRAM))
-}
+hot_function!(next_id_of_setting_wrapper, pg_finfo_next_id_of_setting_wrapper, |_| {
+    generate(Some(settings::shard_id()?), Layout::INSTAGRAM)
+});
+
+hot_function!(id_time_wrapper, pg_finfo_id_time_wrapper, |arguments| {
+    let layout = not_null("layout", arguments.layout(1))?;
+    let parts = layout.decode(not_null("id", arguments.bigint(0))?)?;
+    Ok(Time { unix_ms: parts.unix_ms }.to_postgres())
+});
 
 #[pg_extern(sql = false)]
 fn current_shard() -> i64 {
@@ -37,11 +41,6 @@ fn current_shard() -> i64 {
 #[pg_extern(sql = false)]
 fn id_decode(id: i64, layout: Layout) -> Parts {
     or_raise(|| layout.decode(id))
-}
-
-#[pg_extern(sql = false)]
-fn id_time(id: i64, layout: Layout) -> Time {
-    Time { unix_ms: or_raise(|| layout.decode(id)).unix_ms }
 }
 
 #[pg_extern(sql = false)]

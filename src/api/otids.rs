@@ -4,12 +4,10 @@ use crate::logic::error::not_null;
 use crate::logic::otid;
 use crate::server::call::Time;
 use crate::server::generator;
+use crate::server::hot_call::hot_function;
 use crate::server::report::or_raise;
 
-#[pg_extern(sql = false)]
-fn otid_generate() -> i64 {
-    or_raise(generator::next_otid)
-}
+hot_function!(otid_generate_wrapper, pg_finfo_otid_generate_wrapper, |_| generator::next_otid());
 
 #[pg_extern(sql = false)]
 fn otid_generate_at(created_at: Option<Time>) -> i64 {

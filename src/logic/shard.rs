@@ -38,8 +38,15 @@ impl CounterKey {
         Shard::new(self.0.into())
     }
 
-    pub fn bucket(self, buckets: usize) -> usize {
-        self.0 as usize % buckets
+    /// Counts from 0 for OTIDs.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.wrapping_add(1) as usize
+    }
+
+    /// Whether it is of a shard past the default layout's 8,192.
+    pub fn is_wide(self) -> bool {
+        self.index() > 8192
     }
 
     pub const fn bits(self) -> u32 {

@@ -32,7 +32,7 @@ impl Time {
 
     /// Only for times of IDs and ticks, whose widths keep them within `timestamptz`.
     #[inline]
-    fn to_postgres(self) -> i64 {
+    pub fn to_postgres(self) -> i64 {
         (self.unix_ms - POSTGRES_EPOCH_MS) * 1000
     }
 }

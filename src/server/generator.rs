@@ -55,9 +55,10 @@ pub fn random_bits() -> Result<u32> {
 /// which costs a `sigsetjmp`.
 #[inline(always)]
 fn next_tick(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
-    let hot = session::ready(key, gate).and_then(|counter| {
-        issue::try_issue(counter, rule, clock::now_ms(), settings::max_lead_ms())
-    });
+    let hot = match session::ready(key, gate) {
+        Some(counter) => issue::try_issue(counter, rule, clock::now_ms(), settings::max_lead_ms()),
+        None => None,
+    };
     let issued = match hot {
         Some(issued) => issued,
         None => slow_path(key, rule, gate, command)?,

@@ -9,6 +9,7 @@ pub mod clock;
 mod creation;
 mod fence;
 pub mod generator;
+pub mod hot_call;
 mod ledger;
 mod local;
 mod lwlock;

@@ -21,10 +21,19 @@ pub struct Session {
     incarnation: u64,
 }
 
+/// The counters that this backend has checked. Those of OTIDs and of the default layout's shards
+/// are found by index.
+struct Checked {
+    narrow: Vec<Option<&'static Counter>>,
+    wide: FxHashMap<CounterKey, &'static Counter>,
+}
+
 // Any call into PostgreSQL can run `on_invalidation`, so no borrow of these spans one.
 static SESSION: BackendLocal<Cell<Option<Session>>> = BackendLocal::new(Cell::new(None));
-static CHECKED: BackendLocal<RefCell<FxHashMap<CounterKey, &'static Counter>>> =
-    BackendLocal::new(RefCell::new(FxHashMap::with_hasher(FxBuildHasher)));
+static CHECKED: BackendLocal<RefCell<Checked>> = BackendLocal::new(RefCell::new(Checked {
+    narrow: Vec::new(),
+    wide: FxHashMap::with_hasher(FxBuildHasher),
+}));
 static WATCHED: BackendLocal<RefCell<FxHashSet<Oid>>> =
     BackendLocal::new(RefCell::new(FxHashSet::with_hasher(FxBuildHasher)));
 
@@ -82,14 +91,26 @@ pub fn ready(key: CounterKey, gate: Gate) -> Option<&'static Counter> {
 
 #[inline]
 pub fn checked(key: CounterKey) -> Option<&'static Counter> {
-    CHECKED.borrow().get(&key).copied()
+    let checked = CHECKED.borrow();
+    match checked.narrow.get(key.index()) {
+        Some(counter) => *counter,
+        None => checked.wide.get(&key).copied(),
+    }
 }
 
 pub fn mark_checked(key: CounterKey, counter: &'static Counter) {
-    CHECKED.borrow_mut().insert(key, counter);
+    let Checked { narrow, wide } = &mut *CHECKED.borrow_mut();
+    if key.is_wide() {
+        wide.insert(key, counter);
+    } else {
+        narrow.resize(narrow.len().max(key.index() + 1), None);
+        narrow[key.index()] = Some(counter);
+    }
 }
 
 pub fn forget_checks() {
-    CHECKED.borrow_mut().clear();
+    let Checked { narrow, wide } = &mut *CHECKED.borrow_mut();
+    narrow.clear();
+    wide.clear();
     transaction::admit(Gate::None);
 }

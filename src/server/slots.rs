@@ -12,7 +12,6 @@ use super::lwlock::Held;
 use super::shared_memory::Area;
 use crate::logic::counter::Counter;
 use crate::logic::error::{Error, Kind, Result};
-use crate::logic::layout::Layout;
 use crate::logic::lease::Floor;
 use crate::logic::shard::CounterKey;
 
@@ -154,7 +153,7 @@ impl Locked {
 
     pub fn find(&self, key: CounterKey) -> Option<&'static Counter> {
         let Database { area, entry } = self.database;
-        slots(area, &entry.buckets[key.bucket(BUCKETS)])
+        slots(area, &entry.buckets[key.index() % BUCKETS])
             .find(|(_, slot)| slot.key == key)
             .map(|(_, slot)| &slot.counter)
     }
@@ -163,16 +162,13 @@ impl Locked {
         if let Some(counter) = self.find(key) {
             return Ok(counter);
         }
-        let is_wide = key
-            .shard()
-            .is_some_and(|shard| i64::from(shard.number()) > Layout::INSTAGRAM.max_shard());
-        if is_wide && self.count() >= MAX_COUNTERS {
+        if key.is_wide() && self.count() >= MAX_COUNTERS {
             return Err(Error::new(Kind::LimitExceeded, format!("no room for {key}")).detail(
                 format!("A database serves at most {MAX_COUNTERS} shards between restarts."),
             ));
         }
         let Database { area, entry } = self.database;
-        let bucket = &entry.buckets[key.bucket(BUCKETS)];
+        let bucket = &entry.buckets[key.index() % BUCKETS];
         let pointer = area.allocate::<Slot>();
         // SAFETY: freshly allocated for a `Slot`, and not yet linked.
         let slot = unsafe {

@@ -1,0 +1,71 @@
+//! SQL functions that run once a row. `#[pg_extern]` switches memory contexts and walks the
+//! arguments through an iterator, which costs about as much as taking a tick.
+
+use pgrx::pg_sys;
+
+use crate::logic::layout::Layout;
+
+/// The by-value arguments of a call.
+#[derive(Clone, Copy)]
+pub struct Arguments(pg_sys::FunctionCallInfo);
+
+impl Arguments {
+    /// # Safety
+    /// `call` is the call in progress.
+    #[inline(always)]
+    pub unsafe fn of(call: pg_sys::FunctionCallInfo) -> Self {
+        Self(call)
+    }
+
+    /// `None` for null.
+    #[inline(always)]
+    pub fn bigint(self, index: usize) -> Option<i64> {
+        // SAFETY: the call has `nargs` arguments.
+        let arguments = unsafe { (*self.0).args.as_slice((*self.0).nargs as usize) };
+        arguments
+            .get(index)
+            .filter(|argument| !argument.isnull)
+            .map(|argument| argument.value.value() as i64)
+    }
+
+    #[inline(always)]
+    pub fn layout(self, index: usize) -> Option<Layout> {
+        self.bigint(index).map(|word| Layout::from_stored(word.cast_unsigned()))
+    }
+}
+
+/// Exports `$symbol` as a version 1 function that returns 8 bytes by value. `$info` must be the
+/// symbol with `pg_finfo_` in front.
+macro_rules! hot_function {
+    ($symbol:ident, $info:ident, |$arguments:pat_param| $body:expr) => {
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        extern "C" fn $info() -> &'static pgrx::pg_sys::Pg_finfo_record {
+            &pgrx::pg_sys::Pg_finfo_record { api_version: 1 }
+        }
+
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $symbol(
+            call: pgrx::pg_sys::FunctionCallInfo,
+        ) -> pgrx::pg_sys::Datum {
+            #[inline(always)]
+            fn body(
+                $arguments: $crate::server::hot_call::Arguments,
+            ) -> $crate::logic::error::Result<i64> {
+                $body
+            }
+            // SAFETY: PostgreSQL passes the call, and this frame has nothing to drop when the guard raises an error.
+            unsafe {
+                pgrx::pg_sys::panic::pgrx_extern_c_guard(move || {
+                    $crate::server::report::or_raise(|| {
+                        body($crate::server::hot_call::Arguments::of(call))
+                    })
+                    .into()
+                })
+            }
+        }
+    };
+}
+
+pub(crate) use hot_function;
