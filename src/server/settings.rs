@@ -38,6 +38,7 @@ static LISTED: BackendLocal<RefCell<std::result::Result<ShardList, String>>> =
 static DEFINED: BackendLocal<Cell<bool>> = BackendLocal::new(Cell::new(false));
 
 pub fn define() {
+    let asked_by_client = shards_came_with_the_connection();
     GucRegistry::define_int_guc(
         c"shardid.shard_id",
         c"The shard of next_id() without arguments.",
@@ -85,6 +86,36 @@ pub fn define() {
         pg_sys::MarkGUCPrefixReserved(c"shardid".as_ptr());
     }
     DEFINED.set(true);
+    // An ordinary role's connection option has just been turned down, but it had already displaced
+    // the server's list. That leaves the default, which allows every shard.
+    if asked_by_client && !shards_came_with_the_connection() {
+        // SAFETY: both are C strings. A value from this source outlasts a rollback, RESET and a reload.
+        unsafe {
+            pg_sys::SetConfigOption(
+                c"shardid.shards".as_ptr(),
+                c"none".as_ptr(),
+                pg_sys::GucContext::PGC_SUSET,
+                pg_sys::GucSource::PGC_S_CLIENT,
+            );
+        }
+    }
+}
+
+fn shards_came_with_the_connection() -> bool {
+    // SAFETY: PostgreSQL gives that many settings, each with a name, and none changes meanwhile.
+    unsafe {
+        #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
+        let (settings, count) = (pg_sys::get_guc_variables(), pg_sys::GetNumConfigOptions());
+        #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
+        let (settings, count) = {
+            let mut count = 0;
+            (pg_sys::get_guc_variables(&raw mut count), count)
+        };
+        (0..count as usize).map(|index| &**settings.add(index)).any(|setting| {
+            setting.reset_source == pg_sys::GucSource::PGC_S_CLIENT
+                && CStr::from_ptr(setting.name).to_bytes().eq_ignore_ascii_case(b"shardid.shards")
+        })
+    }
 }
 
 /// # Safety
