@@ -6,6 +6,14 @@ BEGIN
         CREATE SCHEMA shardid AUTHORIZATION @extowner@;
         ALTER EXTENSION pg_shardid DROP SCHEMA shardid;
         COMMENT ON SCHEMA shardid IS 'The counters of pg_shardid, and the functions that operate on them';
+
+        -- all_shards goes with the extension, and a read-only transaction could not make this copy
+        -- when it needs one. Where the schema was there before, so is the copy, or a restore brings it.
+        CREATE SEQUENCE shardid.all_shards_copy;
+        ALTER EXTENSION pg_shardid DROP SEQUENCE shardid.all_shards_copy;
+        ALTER SEQUENCE shardid.all_shards_copy OWNER TO @extowner@;
+        GRANT SELECT ON shardid.all_shards_copy TO PUBLIC;
+        COMMENT ON SEQUENCE shardid.all_shards_copy IS 'The value of all_shards, kept where DROP EXTENSION leaves it';
     END IF;
 END
 $$;
