@@ -106,12 +106,10 @@ impl Server {
         String::from_utf8_lossy(&fs::read(self.dir().join("log")).unwrap_or_default()).into()
     }
 
-    /// The bytes of dynamic shared memory that databases use: all but PostgreSQL's control segment.
+    /// The bytes in all segments, PostgreSQL's own among them.
     pub fn dynamic_shared_memory(&self) -> u64 {
         let segments = fs::read_dir(self.data_dir().join("pg_dynshmem")).unwrap();
-        let sizes: Vec<u64> =
-            segments.map(|segment| segment.unwrap().metadata().unwrap().len()).collect();
-        sizes.iter().sum::<u64>() - sizes.iter().min().unwrap()
+        segments.map(|segment| segment.unwrap().metadata().unwrap().len()).sum()
     }
 
     /// Appends to `postgresql.conf`, for the next start or reload.
