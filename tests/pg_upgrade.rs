@@ -1,5 +1,7 @@
 //! `pg_upgrade` to the major under test, from the one that scripts/pg-upgrade.sh stages.
 
+use std::process::Command;
+
 use crate::harness::{Connection, Installation, Server, Setup, assert_increasing, output_of};
 
 const TABLES: &str = "
@@ -26,7 +28,20 @@ fn write_rows(db: &mut Connection) -> Vec<Vec<i64>> {
     ids
 }
 
+/// PostgreSQL 15.20 puts an option on every column that the other majors' earlier minor releases
+/// cannot restore, with or without this extension.
+fn drop_column_versions_unless_known(old: &Server, new: &Installation) {
+    let pg_dump = std::fs::read(new.bindir.join("pg_dump")).unwrap();
+    if !String::from_utf8_lossy(&pg_dump).contains("pg_attver") {
+        old.superuser().run(
+            "UPDATE pg_attribute SET attoptions = NULL
+             WHERE attrelid >= 16384 AND attoptions[1] LIKE 'pg_attver=%'",
+        );
+    }
+}
+
 fn upgrade(mut old: Server) -> Server {
+    drop_column_versions_unless_known(&old, &Installation::under_test());
     let checksums = old.superuser().text("SHOW data_checksums") == "on";
     old.stop();
     let mut new = Server::unborn(Installation::under_test(), false);
@@ -45,7 +60,21 @@ fn upgrade(mut old: Server) -> Server {
         pg_upgrade.arg("--no-sync");
     }
     println!("upgrading {} to {}", old.installation.major(), new.installation.major());
-    output_of(pg_upgrade.arg("-d").arg(old.data_dir()).arg("-D").arg(new.data_dir()));
+    let output =
+        pg_upgrade.arg("-d").arg(old.data_dir()).arg("-D").arg(new.data_dir()).output().unwrap();
+    // It leaves the cause of a failure in log files, which go when the server's directory does.
+    let logs = || {
+        output_of(Command::new("find").arg(new.dir()).args([
+            "-name",
+            "pg_upgrade_*.log",
+            "-exec",
+            "tail",
+            "-n20",
+            "{}",
+            "+",
+        ]))
+    };
+    assert!(output.status.success(), "{}\n{}", String::from_utf8_lossy(&output.stdout), logs());
     new.start_again();
     new
 }
