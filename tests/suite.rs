@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod advance;
 mod backfill;
 mod clients;
 mod clock;

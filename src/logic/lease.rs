@@ -124,6 +124,23 @@ impl<W: Word, L: Ledger> Account<'_, W, L> {
         Lease { ceiling_ms, lsn }
     }
 
+    /// A lease for this transaction alone, if it has just created the counter's sequence and sent it
+    /// far ahead. A shared one would go to the floor, and take every shard there at the next restart.
+    pub fn renew_privately(&mut self, now_ms: i64, policy: Policy) -> Option<Lease> {
+        if self.ledger.own_is_committed() || self.ledger.own_ms().is_none() {
+            return None;
+        }
+        let position = self.position();
+        if !policy.is_clock_behind(position.unix_ms(), now_ms.max(self.ledger.floor_ms())) {
+            return None;
+        }
+        let ceiling_ms = position.unix_ms() + LEASE_MS;
+        self.resume();
+        let lsn = self.ledger.raise_own(ceiling_ms);
+        lift(&self.counter.written_ms, ceiling_ms.min(Tick::END_MS));
+        Some(Lease { ceiling_ms, lsn })
+    }
+
     /// Puts every later tick above `past`. It needs a sequence of its own, and leaves the floor
     /// alone, so that a shard sent far ahead does not take the others with it.
     pub fn advance(&mut self, past: Tick) -> Lsn {

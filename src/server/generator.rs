@@ -130,8 +130,11 @@ impl Host for Backend {
         let fence =
             self.key.shard().map(|shard| require_unfenced(self.session, shard)).transpose()?;
         with_account(self.session, self.key, Missing::CreateIfFree, |account, locked| {
-            let lease =
-                account.renew(clock::now_ms(), reach_ms(locked.count(), settings::policy()));
+            let (now_ms, policy) = (clock::now_ms(), settings::policy());
+            if let Some(lease) = account.renew_privately(now_ms, policy) {
+                return Some(lease);
+            }
+            let lease = account.renew(now_ms, reach_ms(locked.count(), policy));
             // Until an adoption commits, the shard is still fenced for everyone else.
             if fence.is_some_and(|fence| fence.uncommitted) {
                 return Some(lease);
