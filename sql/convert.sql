@@ -28,8 +28,7 @@ DECLARE
     tree regclass[] := ARRAY(SELECT shardid._table_tree(tbl));
     widened record;
 BEGIN
-    -- An identity column that is merely given a default dumps as both, and does not restore.
-    -- From PostgreSQL 17 a partition shares its parent's identity.
+    -- An identity column takes no default. From PostgreSQL 17 a partition shares its parent's identity.
     RETURN QUERY
     SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', c.oid::regclass, key), 'ACCESS EXCLUSIVE', ARRAY[c.oid::regclass], false
     FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid

@@ -9,11 +9,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
         SELECT next.* FROM reached
         JOIN pg_attribute a ON (a.attrelid, a.attname) = (reached.relid, reached.name),
         LATERAL (
+            -- pg_depend has the index that pg_constraint lacks, which counts with many partitions.
             SELECT c.conrelid, referencing.attname
-            FROM pg_constraint c
+            FROM pg_depend d
+            JOIN pg_constraint c ON (d.classid, d.objid) = ('pg_constraint'::regclass, c.oid)
             JOIN pg_attribute referencing
               ON (referencing.attrelid, referencing.attnum) = (c.conrelid, c.conkey[array_position(c.confkey, a.attnum)])
-            WHERE c.contype = 'f' AND c.confrelid = a.attrelid
+            WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, a.attrelid, a.attnum) AND c.confrelid = d.refobjid
             UNION ALL
             SELECT inhrelid, a.attname FROM pg_inherits WHERE inhparent = a.attrelid
             UNION ALL
@@ -51,12 +53,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT format('is of the domain %s', a.atttypid::regtype), 'Change the column to bigint, or to a domain over bigint, first.'
         WHERE a.atttypid <> shardid._base_type(a.atttypid)
         UNION ALL
-        SELECT format('is stored, as part of its row type, in %s', holder.attrelid::regclass),
+        SELECT format('is stored, as part of its row type, in %s', holder.oid::regclass),
                'Change the type of the column that holds such rows first.'
         FROM pg_type row_type
-        JOIN pg_attribute holder ON holder.atttypid IN (row_type.oid, row_type.typarray)
-        JOIN pg_class holding ON holding.oid = holder.attrelid AND holding.relkind IN ('r', 'p', 'm')
-        WHERE row_type.oid = c.reltype
+        JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = ANY (ARRAY[row_type.oid, row_type.typarray])
+        JOIN pg_class holder ON (d.classid, d.objid) = ('pg_class'::regclass, holder.oid)
+        WHERE row_type.oid = c.reltype AND d.objsubid > 0 AND holder.relkind IN ('r', 'p', 'm')
         UNION ALL
         SELECT format('comes from the type %s', c.reloftype::regtype), 'Widen it with ALTER TYPE ... CASCADE first.'
         WHERE c.reloftype <> 0
@@ -72,7 +74,7 @@ $$;
 COMMENT ON FUNCTION shardid._widening_blockers IS 'Why a column cannot become bigint, and the cures';
 
 CREATE FUNCTION shardid._check_widening(tbl pg_catalog.regclass, key pg_catalog.name) RETURNS pg_catalog.void
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     causes text;
     cures text;
