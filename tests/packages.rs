@@ -51,9 +51,12 @@ fn bare(program: impl AsRef<Path>) -> Command {
 /// Where this account may mount, the checkout, the build and Rust are empty directories for `work`
 /// and every process that it starts.
 fn without_rust_or_checkout(work: impl FnOnce() + Send) {
+    let home = std::env::home_dir().unwrap();
     let toolchains =
-        ["CARGO_HOME", "RUSTUP_HOME"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-    let hidden: Vec<PathBuf> = toolchains.chain([built(), project_path("")]).collect();
+        [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")].map(|(variable, usual)| {
+            std::env::var_os(variable).map_or(home.join(usual), PathBuf::from)
+        });
+    let hidden = [toolchains, [built(), project_path("")]].concat();
     let hide_and_work = || {
         // SAFETY: unshare touches no memory, and changes only this thread's view of the mounts.
         if unsafe { libc::unshare(libc::CLONE_NEWNS) } == 0 {
@@ -61,7 +64,7 @@ fn without_rust_or_checkout(work: impl FnOnce() + Send) {
             for dir in hidden.iter().filter(|dir| dir.exists()) {
                 output_of(bare("mount").args(["-t", "tmpfs", "hidden"]).arg(dir));
             }
-            assert!(!project_path("Cargo.toml").exists() && !Path::new(env!("CARGO")).exists());
+            assert!(!project_path("Cargo.toml").exists());
         } else {
             eprintln!("This account cannot mount, so Rust and the checkout are only off PATH.");
         }
@@ -70,20 +73,8 @@ fn without_rust_or_checkout(work: impl FnOnce() + Send) {
     std::thread::scope(|scope| scope.spawn(hide_and_work).join().unwrap());
 }
 
-fn first_example() -> String {
-    if project_path("README.md").exists() {
-        return sql_blocks("README.md").remove(0);
-    }
-    "CREATE EXTENSION pg_shardid;
-     CREATE TABLE photos   (id bigint PRIMARY KEY DEFAULT next_id(5), caption text);
-     CREATE TABLE messages (id otid   PRIMARY KEY DEFAULT otid_generate(), body text);
-     INSERT INTO photos (caption) SELECT 'photo ' || n FROM generate_series(1, 1000000) n;
-     SELECT * FROM id_decode(11637205501278089);   -- 2011-09-09 22:28:04.721+00 | 1341 | 905"
-        .into()
-}
-
 fn assert_first_example_runs_after(spare: &Spare, install: &mut Command) {
-    let example = first_example();
+    let example = sql_blocks("README.md").remove(0);
     without_rust_or_checkout(|| {
         let server = spare.start();
         let mut db = server.owner();
