@@ -1,7 +1,7 @@
 //! What a transaction that takes IDs holds, and what it must wait for before it commits.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_int, c_void};
 
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Oid, XactEvent};
@@ -9,6 +9,11 @@ use pgrx::pg_sys::{self, Oid, XactEvent};
 use super::local::BackendLocal;
 use crate::logic::counter::Lsn;
 use crate::logic::error::{Error, Kind, Result};
+
+// pgrx has no binding for this on PostgreSQL 13.
+unsafe extern "C" {
+    static max_wal_senders: c_int;
+}
 
 /// Each new sequence holds two locks to the end, and the lock table allows for 64 a transaction.
 const CREATION_BUDGET: u32 = 32;
@@ -172,7 +177,7 @@ pub fn require_last_commit_replicated() -> Result<()> {
     // SAFETY: plain reads. The position is one aligned word, which only grows.
     let replicated = unsafe {
         let names = pg_sys::SyncRepStandbyNames;
-        let has_standbys = pg_sys::max_wal_senders > 0 && !names.is_null() && *names != 0;
+        let has_standbys = max_wal_senders > 0 && !names.is_null() && *names != 0;
         let flushed = &raw const (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
         !has_standbys || flushed.read_volatile() >= pg_sys::XactLastCommitEnd
     };
