@@ -16,6 +16,14 @@ BEGIN
         CREATE SCHEMA shardid AUTHORIZATION @extowner@;
         ALTER EXTENSION pg_shardid DROP SCHEMA shardid;
         COMMENT ON SCHEMA shardid IS 'The counters of pg_shardid, and the functions that operate on them';
+
+        -- all_shards goes with the extension, and a read-only transaction could not make this copy
+        -- when it needs one. Where the schema was there before, so is the copy, or a restore brings it.
+        CREATE SEQUENCE shardid.all_shards_copy;
+        ALTER EXTENSION pg_shardid DROP SEQUENCE shardid.all_shards_copy;
+        ALTER SEQUENCE shardid.all_shards_copy OWNER TO @extowner@;
+        GRANT SELECT ON shardid.all_shards_copy TO PUBLIC;
+        COMMENT ON SEQUENCE shardid.all_shards_copy IS 'The value of all_shards, kept where DROP EXTENSION leaves it';
     END IF;
 END
 $$;
@@ -536,18 +544,576 @@ ALTER OPERATOR FAMILY @extschema@.id_shard_ops USING hash ADD
 -- src/api/schema.rs:14
 -- requires:
 --   routing
+
+CREATE FUNCTION @extschema@.next_id_trigger() RETURNS pg_catalog.trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    usage CONSTANT text := 'Write BEFORE INSERT ... FOR EACH ROW EXECUTE FUNCTION next_id_trigger(id_column, source_column, shard_count [, layout]).';
+    layout @extschema@.id_layout;
+    layout_shards bigint;
+    shard_count numeric;
+    has_id boolean;
+    source bigint;
+BEGIN
+    IF TG_WHEN <> 'BEFORE' OR TG_LEVEL <> 'ROW' OR TG_OP <> 'INSERT' THEN
+        RAISE trigger_protocol_violated USING HINT = usage,
+            MESSAGE = format('trigger "%s" fires %s %s FOR EACH %s', TG_NAME, TG_WHEN, TG_OP, TG_LEVEL);
+    END IF;
+    IF TG_NARGS NOT IN (3, 4) THEN
+        RAISE invalid_parameter_value USING HINT = usage,
+            MESSAGE = format('trigger "%s" needs 3 or 4 arguments and has %s', TG_NAME, TG_NARGS);
+    END IF;
+
+    layout := coalesce(TG_ARGV[3], 'instagram');
+    layout_shards := (shardid.describe(layout)).shards;
+    shard_count := substring(TG_ARGV[2] FROM '^\s*([0-9]+)\s*$');
+    -- Checked for every row, since otherwise too high a count would fail only for some users.
+    IF (shard_count BETWEEN 1 AND layout_shards) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING HINT = usage,
+            MESSAGE = format('shard count "%s" of trigger "%s" is out of range', TG_ARGV[2], TG_NAME),
+            DETAIL = format('This layout allows a whole number from 1 to %s.', layout_shards);
+    END IF;
+
+    EXECUTE format('SELECT ($1).%I IS NOT NULL, ($1).%I::bigint', TG_ARGV[0], TG_ARGV[1]) INTO has_id, source USING NEW;
+    -- A row that is being restored or moved keeps its ID.
+    IF has_id THEN
+        RETURN NEW;
+    END IF;
+    IF source IS NULL THEN
+        RAISE null_value_not_allowed USING SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME, COLUMN = TG_ARGV[1],
+            MESSAGE = format('column "%s" of table "%s" is null', TG_ARGV[1], TG_TABLE_NAME),
+            DETAIL = format('The shard of "%s" is taken from it.', TG_ARGV[0]);
+    END IF;
+    -- Unlike a bare %, this gives a shard for a negative number too, such as a hash.
+    RETURN jsonb_populate_record(NEW, jsonb_build_object(
+        TG_ARGV[0], @extschema@.next_id(((source % shard_count + shard_count) % shard_count)::bigint, layout)));
+END $$;
+
+COMMENT ON FUNCTION @extschema@.next_id_trigger() IS
+    'BEFORE INSERT row trigger (id_column, source_column, shard_count [, layout]): fills a null ID for shard source_column % shard_count';
 /* </end connected objects> */
 
 /* <begin connected objects> */
 -- src/api/schema.rs:15
 -- requires:
 --   trigger
+
+-- pg_partman cuts a bigint key at the multiples of a fixed width. These turn times into such numbers.
+
+CREATE FUNCTION @extschema@.id_span(duration pg_catalog.interval, layout @extschema@.id_layout DEFAULT 'instagram')
+RETURNS pg_catalog.int8 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    duration_ms numeric := round(extract(epoch FROM duration)::numeric * 1000, 3);
+    ids_per_ms numeric;
+    longest_ms numeric;
+BEGIN
+    SELECT 2::numeric ^ (shard_bits + sequence_bits), div(max_id, 2::numeric ^ (shard_bits + sequence_bits))
+    INTO ids_per_ms, longest_ms FROM shardid.describe(layout);
+    IF duration_ms NOT BETWEEN 1 AND longest_ms OR duration_ms <> trunc(duration_ms) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('duration %s is out of range', duration),
+            DETAIL = format('This layout has spans of 1 to %s whole milliseconds.', longest_ms);
+    ELSIF date_trunc('month', duration) <> interval '0' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('duration %s has no fixed length', duration),
+            HINT = 'Give months and years in days, such as ''30 days''.';
+    END IF;
+    RETURN duration_ms * ids_per_ms;
+END $$;
+COMMENT ON FUNCTION @extschema@.id_span(pg_catalog.interval, @extschema@.id_layout) IS 'How far IDs move in that much time';
+
+CREATE FUNCTION @extschema@.id_partition_starts(
+    span pg_catalog.int8,
+    since pg_catalog.timestamptz,
+    until pg_catalog.timestamptz,
+    layout @extschema@.id_layout DEFAULT 'instagram'
+) RETURNS pg_catalog.int8[] LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    most CONSTANT int := 10000;
+    first_id bigint := @extschema@.id_floor(since, layout);
+    last_id bigint := @extschema@.id_floor(until, layout);
+BEGIN
+    IF span < 1 THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('span %s is out of range', span),
+            DETAIL = 'A span is at least 1.', HINT = 'Take it from id_span.';
+    ELSIF last_id / span - first_id / span >= most THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('span %s cuts that time into more than %s partitions', span, most),
+            HINT = 'Take the span from id_span, or give a shorter time.';
+    END IF;
+    RETURN ARRAY(SELECT generate_series(first_id - first_id % span, last_id, span) WHERE since <= until);
+END $$;
+COMMENT ON FUNCTION @extschema@.id_partition_starts(pg_catalog.int8, pg_catalog.timestamptz, pg_catalog.timestamptz, @extschema@.id_layout)
+    IS 'The lower bounds of the partitions of one span each that cover a time';
 /* </end connected objects> */
 
 /* <begin connected objects> */
 -- src/api/schema.rs:16
 -- requires:
 --   partman
+
+-- Which column a conversion is about, and whether it can hold IDs at all.
+
+CREATE FUNCTION shardid._check_convertible(tbl pg_catalog.regclass) RETURNS pg_catalog.void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    class pg_class;
+BEGIN
+    IF tbl IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'the table to convert must not be null';
+    END IF;
+    SELECT * INTO class FROM pg_class WHERE oid = tbl;
+    IF NOT FOUND THEN
+        RAISE undefined_table USING MESSAGE = format('relation with OID %s does not exist', tbl::oid);
+    ELSIF class.relkind NOT IN ('r', 'p') THEN
+        RAISE wrong_object_type USING
+            MESSAGE = format('cannot convert %s, which is not a table', pg_describe_object('pg_class'::regclass, tbl, 0)),
+            HINT = 'Convert the table that holds the rows.';
+    ELSIF class.relispartition THEN
+        RAISE wrong_object_type USING
+            MESSAGE = format('cannot convert %s, which is a partition', tbl),
+            HINT = format('Convert %s, and its partitions follow.', pg_partition_root(tbl));
+    ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of table %s to convert it', tbl),
+            HINT = format('Convert it as %s.', class.relowner::regrole);
+    ELSIF row_security_active(tbl) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('row-level security may hide the highest key of %s', tbl),
+            HINT = format('Convert it as a role with BYPASSRLS, or run ALTER TABLE %s NO FORCE ROW LEVEL SECURITY '
+                          'before and FORCE after, in one transaction.', tbl);
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._check_convertible IS 'Refuses anything but a whole table that the caller owns and sees';
+
+CREATE FUNCTION shardid._base_type(type_id pg_catalog.oid) RETURNS pg_catalog.regtype
+LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE chain AS (
+        SELECT oid, typbasetype FROM pg_type WHERE oid = type_id
+        UNION ALL
+        SELECT t.oid, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.typbasetype
+    )
+    SELECT oid::regtype FROM chain WHERE typbasetype = 0
+$$;
+COMMENT ON FUNCTION shardid._base_type IS 'The type under any number of domains';
+
+CREATE FUNCTION shardid._key_column(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.name
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    primary_key int2[] := (SELECT conkey FROM pg_constraint WHERE conrelid = tbl AND contype = 'p');
+    key pg_attribute;
+BEGIN
+    IF column_name IS NULL AND primary_key IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('table %s has no primary key', tbl),
+            HINT = 'Name the column to convert with column_name.';
+    ELSIF column_name IS NULL AND cardinality(primary_key) > 1 THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('table %s has a composite primary key', tbl),
+            DETAIL = format('Its columns are %s.', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum)
+                                                    FROM pg_attribute WHERE attrelid = tbl AND attnum = ANY (primary_key))),
+            HINT = 'Name the one that is to hold the IDs with column_name.';
+    END IF;
+
+    SELECT * INTO key FROM pg_attribute
+    WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped AND coalesce(attname = column_name, attnum = primary_key[1]);
+    IF NOT FOUND THEN
+        RAISE undefined_column USING
+            MESSAGE = format('column "%s" of table %s does not exist', column_name, tbl),
+            HINT = 'Give the name as it is stored, without double quotes.';
+    ELSIF shardid._base_type(key.atttypid) NOT IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
+       OR key.atttypid = '@extschema@.otid'::regtype THEN
+        RAISE datatype_mismatch USING
+            MESSAGE = format('cannot convert column %I of %s, which is of type %s', key.attname, tbl, key.atttypid::regtype),
+            DETAIL = 'Existing keys are kept, so they must be smallint, integer or bigint.',
+            HINT = 'Add a bigint column, fill it with id_backfill, and name it with column_name.';
+    ELSIF key.attgenerated <> '' THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot convert column %I of %s, which is a generated column', key.attname, tbl),
+            HINT = format('Run ALTER TABLE %s ALTER COLUMN %I DROP EXPRESSION first.', tbl, key.attname);
+    END IF;
+    RETURN key.attname;
+END $$;
+COMMENT ON FUNCTION shardid._key_column IS 'The named column or else the primary key, if it can hold IDs';
+
+-- Without this, a conversion could succeed and leave a table that turns every new row away.
+CREATE FUNCTION shardid._check_accepts(tbl pg_catalog.regclass, key pg_catalog.name, id pg_catalog.int8) RETURNS pg_catalog.void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    probe CONSTANT text := 'SELECT (%s) IS NOT FALSE FROM (SELECT $1 AS %I) new_row';
+    key_number int2 := (SELECT attnum FROM pg_attribute WHERE attrelid = tbl AND attname = key);
+    rule record;
+    accepted boolean;
+BEGIN
+    FOR rule IN
+        SELECT conname, pg_get_expr(conbin, conrelid) AS test FROM pg_constraint
+        WHERE conrelid = tbl AND contype = 'c' AND conkey = ARRAY[key_number]
+    LOOP
+        EXECUTE format(probe, rule.test, key) INTO accepted USING id;
+        IF NOT accepted THEN
+            RAISE check_violation USING
+                MESSAGE = format('check constraint %I of %s would refuse new IDs', rule.conname, tbl),
+                DETAIL = format('They start near %s.', id),
+                HINT = 'Drop or loosen the constraint first.';
+        END IF;
+    END LOOP;
+
+    PERFORM FROM pg_partitioned_table WHERE partrelid = tbl AND partstrat <> 'h' AND partnatts = 1 AND partattrs[0] = key_number;
+    IF FOUND THEN
+        FOR rule IN SELECT coalesce(pg_get_partition_constraintdef(inhrelid), 'true') AS test FROM pg_inherits WHERE inhparent = tbl LOOP
+            EXECUTE format(probe, rule.test, key) INTO accepted USING id;
+            IF accepted THEN
+                RETURN;
+            END IF;
+        END LOOP;
+        RAISE check_violation USING
+            MESSAGE = format('no partition of %s would hold new IDs', tbl),
+            DETAIL = format('They start near %s.', id),
+            HINT = 'First add a partition for the present, with bounds from id_floor, or a default partition.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._check_accepts IS 'Refuses a table whose checks or partitions have no room for an ID';
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/api/schema.rs:17
+-- requires:
+--   convert_key
+
+-- The columns that must become bigint for a key to hold IDs, and what stands in their way.
+
+CREATE FUNCTION shardid._narrow_columns(tbl pg_catalog.regclass, key pg_catalog.name)
+RETURNS TABLE (relation pg_catalog.regclass, column_name pg_catalog.name, number pg_catalog.int2, inherited pg_catalog.bool)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH RECURSIVE reached (relid, name) AS (
+        SELECT tbl::oid, key
+        UNION
+        SELECT next.* FROM reached
+        JOIN pg_attribute a ON (a.attrelid, a.attname) = (reached.relid, reached.name),
+        LATERAL (
+            -- pg_depend has the index that pg_constraint lacks, which counts with many partitions.
+            SELECT c.conrelid, referencing.attname
+            FROM pg_depend d
+            JOIN pg_constraint c ON (d.classid, d.objid) = ('pg_constraint'::regclass, c.oid)
+            JOIN pg_attribute referencing
+              ON (referencing.attrelid, referencing.attnum) = (c.conrelid, c.conkey[array_position(c.confkey, a.attnum)])
+            WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, a.attrelid, a.attnum) AND c.confrelid = d.refobjid
+            UNION ALL
+            SELECT inhrelid, a.attname FROM pg_inherits WHERE inhparent = a.attrelid
+            UNION ALL
+            -- An inherited column can only be widened through its parent.
+            SELECT inhparent, a.attname FROM pg_inherits WHERE inhrelid = a.attrelid
+        ) next
+    )
+    SELECT a.attrelid::regclass, a.attname, a.attnum, a.attinhcount > 0
+    FROM reached JOIN pg_attribute a ON (a.attrelid, a.attname) = (reached.relid, reached.name)
+    WHERE shardid._base_type(a.atttypid) IN ('int2'::regtype, 'int4'::regtype)
+$$;
+COMMENT ON FUNCTION shardid._narrow_columns IS 'The columns narrower than bigint that a key''s values reach';
+
+CREATE FUNCTION shardid._widening_blockers(relation pg_catalog.regclass, number pg_catalog.int2)
+RETURNS TABLE (cause pg_catalog.text, cure pg_catalog.text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT blocker.* FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid,
+    LATERAL (
+        SELECT format('is used by %s', coalesce(pg_describe_object('pg_class'::regclass, view.ev_class, 0),
+                                                pg_describe_object(d.classid, d.objid, d.objsubid))),
+               'Drop what uses the column, convert, and create it again, all in one transaction.'
+        FROM pg_depend d
+        LEFT JOIN pg_rewrite view ON d.classid = 'pg_rewrite'::regclass AND view.oid = d.objid AND view.ev_type = '1'
+        WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = c.oid AND d.refobjsubid = number
+          AND (d.classid = ANY ('{pg_rewrite,pg_trigger,pg_policy,pg_proc,pg_publication_rel}'::regclass[])
+               -- A generated column depends through itself before PostgreSQL 15, and through its expression since.
+               OR d.classid = 'pg_class'::regclass AND d.objsubid <> 0
+               OR d.classid = 'pg_attrdef'::regclass AND d.objid IN (SELECT oid FROM pg_attrdef WHERE adrelid = c.oid AND adnum <> number))
+        UNION ALL
+        SELECT 'is in the partition key', 'A partition key cannot change its type: copy the rows to a table whose key is bigint.'
+        FROM pg_depend d
+        WHERE c.relkind = 'p' AND d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.objsubid = number
+          AND d.refobjid = c.oid AND d.deptype = 'i'
+        UNION ALL
+        SELECT format('is of the domain %s', a.atttypid::regtype), 'Change the column to bigint, or to a domain over bigint, first.'
+        WHERE a.atttypid <> shardid._base_type(a.atttypid)
+        UNION ALL
+        SELECT format('is stored, as part of its row type, in %s', holder.oid::regclass),
+               'Change the type of the column that holds such rows first.'
+        FROM pg_type row_type
+        JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = ANY (ARRAY[row_type.oid, row_type.typarray])
+        JOIN pg_class holder ON (d.classid, d.objid) = ('pg_class'::regclass, holder.oid)
+        WHERE row_type.oid = c.reltype AND d.objsubid > 0 AND holder.relkind IN ('r', 'p', 'm')
+        UNION ALL
+        SELECT format('comes from the type %s', c.reloftype::regtype), 'Widen it with ALTER TYPE ... CASCADE first.'
+        WHERE c.reloftype <> 0
+        UNION ALL
+        SELECT 'is stored on another server', 'Widen the column there, and then here with ALTER TABLE.'
+        WHERE c.relkind = 'f'
+        UNION ALL
+        SELECT format('belongs to %s', c.relowner::regrole), 'Convert as a role that owns every table to be widened.'
+        WHERE NOT pg_has_role(c.relowner, 'USAGE')
+    ) blocker
+    WHERE c.oid = relation AND a.attnum = number
+$$;
+COMMENT ON FUNCTION shardid._widening_blockers IS 'Why a column cannot become bigint, and the cures';
+
+CREATE FUNCTION shardid._check_widening(tbl pg_catalog.regclass, key pg_catalog.name) RETURNS pg_catalog.void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    causes text;
+    cures text;
+BEGIN
+    SELECT string_agg(DISTINCT format('Column %I of %s %s.', column_name, relation, cause), E'\n'), string_agg(DISTINCT cure, E'\n')
+    INTO causes, cures
+    FROM shardid._narrow_columns(tbl, key), shardid._widening_blockers(relation, number);
+    IF causes IS NOT NULL THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot widen column %I of %s, and those that refer to it, to bigint', key, tbl),
+            DETAIL = causes,
+            HINT = cures;
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._check_widening IS 'Refuses a widening with everything that blocks it';
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/api/schema.rs:22
+-- requires:
+--   convert_widening
+
+-- What it takes for new IDs to sort above a table's existing keys.
+
+CREATE FUNCTION shardid._refuse_future_key(tbl pg_catalog.regclass, highest pg_catalog.int8, layout @extschema@.id_layout)
+RETURNS pg_catalog.void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    last_id bigint := (SELECT max_id FROM shardid.describe(layout));
+    presets text;
+BEGIN
+    SELECT string_agg(format('%L (%s)', name, made_at::date), ' or ' ORDER BY made_at DESC) INTO presets
+    FROM shardid.layouts preset,
+         LATERAL (SELECT CASE WHEN highest <= preset.max_id THEN @extschema@.id_time(highest, preset.layout) END) AS key (made_at)
+    WHERE made_at BETWEEN clock_timestamp() - interval '1 year' AND clock_timestamp() + interval '1 hour';
+    RAISE invalid_parameter_value USING
+        MESSAGE = format('existing keys of %s lie in the future of layout %s', tbl, layout),
+        DETAIL = CASE WHEN highest > last_id THEN format('The highest is %s, and this layout ends at %s.', highest, last_id)
+                      ELSE format('The highest is %s, which reads as %s.', highest, @extschema@.id_time(highest, layout)) END,
+        HINT = coalesce('They look like the present under layout => ' || presets || '.',
+                        'No preset reads them as the present. Pass the layout that made them, or look for stray keys.');
+END $$;
+COMMENT ON FUNCTION shardid._refuse_future_key IS 'The error for keys of another layout';
+
+-- The statement that gets the generator past `highest`, or NULL if it is there already.
+CREATE FUNCTION shardid._overtake(tbl pg_catalog.regclass, highest pg_catalog.int8, shard pg_catalog.int8, layout @extschema@.id_layout)
+RETURNS pg_catalog.text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    present timestamptz := clock_timestamp();
+    lead interval;
+BEGIN
+    IF highest IS NULL OR highest < @extschema@.id_floor(present, layout) THEN
+        RETURN NULL;
+    ELSIF highest < @extschema@.id_floor((SELECT counter_time FROM shardid.status WHERE shard_id = shard), layout) THEN
+        RETURN NULL;
+    ELSIF highest >= @extschema@.id_floor(present + interval '1 hour', layout) THEN
+        PERFORM shardid._refuse_future_key(tbl, highest, layout);
+    END IF;
+
+    lead := @extschema@.id_time(highest, layout) + interval '1 millisecond' - present;
+    IF shard IS NOT NULL AND (pg_has_role((SELECT extowner FROM pg_extension WHERE extname = 'pg_shardid'), 'USAGE')
+                              OR pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'shardid'), 'USAGE')) THEN
+        RETURN format('SELECT shardid.advance(%s::bigint, %s::bigint, %L::%s)', shard, highest, layout, pg_typeof(layout));
+    ELSIF lead <= interval '2 seconds' THEN
+        -- A busy table's newest key is of this very moment. Waiting it out needs no privilege.
+        RETURN format('SELECT pg_catalog.pg_sleep(%s)', extract(epoch FROM lead));
+    ELSIF shard IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('existing keys of %s are %s ahead of the clock, and shardid.shard_id is not set', tbl, lead),
+            HINT = 'Set shardid.shard_id, so that its counter can be moved past them, or wait that long.';
+    END IF;
+    RAISE insufficient_privilege USING
+        MESSAGE = format('existing keys of %s are %s ahead of the clock', tbl, lead),
+        DETAIL = 'Only the extension''s owner may move a counter past them.',
+        HINT = format('Wait that long, or have that role run shardid.advance(%s, %s, %L) first.', shard,
+                      @extschema@.id_floor(present + lead + interval '1 millisecond', layout), layout);
+END $$;
+COMMENT ON FUNCTION shardid._overtake IS 'The statement, if any, that puts new IDs above an existing key';
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/api/schema.rs:27
+-- requires:
+--   convert_order
+
+-- Switching a table to next_id. All of it runs with the caller's rights, and under a search_path
+-- that makes every regclass and regtype print quoted and qualified.
+
+CREATE FUNCTION shardid._table_tree(tbl pg_catalog.regclass) RETURNS SETOF pg_catalog.regclass
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE tree (relid) AS (SELECT tbl::oid UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = relid)
+    SELECT relid::regclass FROM tree
+$$;
+COMMENT ON FUNCTION shardid._table_tree IS 'A table with its partitions or children';
+
+CREATE FUNCTION shardid._next_id_call(shard_id pg_catalog.int8, layout @extschema@.id_layout) RETURNS pg_catalog.text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    -- The cast keeps a user's own next_id(integer) from being chosen.
+    SELECT '@extschema@.next_id(' || CASE
+        WHEN layout::text = 'instagram' THEN coalesce(shard_id::text || '::bigint', '')
+        ELSE format('%s::bigint, %L::%s', coalesce(shard_id::text, 'shardid.current_shard()'), layout, pg_typeof(layout))
+    END || ')'
+$$;
+COMMENT ON FUNCTION shardid._next_id_call IS 'The text of a default';
+
+-- The steps that change definitions, and none for what is already as it should be.
+CREATE FUNCTION shardid._alterations(tbl pg_catalog.regclass, key pg_catalog.name, new_default pg_catalog.text)
+RETURNS TABLE (statement pg_catalog.text, lock pg_catalog.text, relations pg_catalog.regclass[], rewrites pg_catalog.bool)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- PostgreSQL prints a default with other casts and brackets than it was written with.
+    noise CONSTANT text := '::bigint|[()'']';
+    tree regclass[] := ARRAY(SELECT shardid._table_tree(tbl));
+    widened record;
+BEGIN
+    -- An identity column takes no default. From PostgreSQL 17 a partition shares its parent's identity.
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', c.oid::regclass, key), 'ACCESS EXCLUSIVE', ARRAY[c.oid::regclass], false
+    FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
+    WHERE c.oid = ANY (tree) AND a.attname = key AND a.attidentity <> ''
+      AND NOT (c.relispartition AND current_setting('server_version_num')::int >= 170000);
+
+    FOR widened IN
+        SELECT relation, array_agg(number) AS numbers, string_agg(quote_ident(column_name), ', ' ORDER BY number) AS names,
+               string_agg(format('ALTER COLUMN %I TYPE bigint', column_name), ', ' ORDER BY number) AS changes
+        FROM shardid._narrow_columns(tbl, key) WHERE NOT inherited GROUP BY relation ORDER BY relation <> tbl, relation::text
+    LOOP
+        -- A foreign key on a widened column is made anew, which locks the table at its other end.
+        RETURN QUERY VALUES
+            (format('ALTER TABLE %s %s', widened.relation, widened.changes), 'ACCESS EXCLUSIVE', ARRAY(
+                SELECT shardid._table_tree(widened.relation)
+                UNION SELECT conrelid::regclass FROM pg_constraint WHERE confrelid = widened.relation AND confkey && widened.numbers
+                UNION SELECT confrelid::regclass FROM pg_constraint
+                      WHERE contype = 'f' AND conrelid = widened.relation AND conkey && widened.numbers
+                ORDER BY 1), true),
+            -- A change of type throws the column's statistics away.
+            (format('ANALYZE %s (%s)', widened.relation, widened.names), 'SHARE UPDATE EXCLUSIVE', ARRAY[widened.relation], false);
+    END LOOP;
+
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', tbl, key, new_default), 'ACCESS EXCLUSIVE', tree, false
+    WHERE EXISTS (
+        SELECT FROM pg_attribute a LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+        WHERE a.attrelid = ANY (tree) AND a.attname = key
+          AND regexp_replace(pg_get_expr(d.adbin, d.adrelid), noise, '', 'g') IS DISTINCT FROM regexp_replace(new_default, noise, '', 'g'));
+
+    -- Others may use a serial's sequence, so it stays. Tools that find it through the column would
+    -- read currval from it, or set it to an ID that it cannot hold.
+    RETURN QUERY
+    SELECT format('ALTER SEQUENCE %s OWNED BY NONE', s.seqrelid::regclass), 'SHARE ROW EXCLUSIVE', ARRAY[s.seqrelid::regclass], false
+    FROM pg_attribute a
+    JOIN pg_depend d ON (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, a.attrelid, a.attnum)
+    JOIN pg_sequence s ON (d.classid, d.objid) = ('pg_class'::regclass, s.seqrelid)
+    WHERE a.attrelid = ANY (tree) AND a.attname = key AND d.deptype = 'a';
+END $$;
+COMMENT ON FUNCTION shardid._alterations IS 'The steps of a conversion that change definitions';
+
+CREATE FUNCTION shardid._is_indexed(tbl pg_catalog.regclass, key pg_catalog.name) RETURNS pg_catalog.bool
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(bool_and(EXISTS (
+        SELECT FROM pg_index i
+        WHERE i.indrelid = c.oid AND i.indkey[0] = a.attnum AND i.indisvalid AND i.indpred IS NULL
+          AND pg_index_column_has_property(i.indexrelid, 1, 'orderable'))), true)
+    FROM shardid._table_tree(tbl) member
+    JOIN pg_class c ON c.oid = member AND c.relkind <> 'p'
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = key
+$$;
+COMMENT ON FUNCTION shardid._is_indexed IS 'Whether indexes give a column''s highest value';
+
+CREATE FUNCTION shardid.convert_plan(
+    tbl pg_catalog.regclass,
+    shard_id pg_catalog.int8,
+    column_name pg_catalog.name DEFAULT NULL,
+    layout @extschema@.id_layout DEFAULT 'instagram'
+) RETURNS TABLE (
+    step pg_catalog.int4,
+    statement pg_catalog.text,
+    lock pg_catalog.text,
+    relations pg_catalog.regclass[],
+    rewrites pg_catalog.bool,
+    scans pg_catalog.bool
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    shard bigint := coalesce(shard_id, nullif(current_setting('shardid.shard_id', true), '-1')::bigint);
+    key name;
+    key_type regtype;
+    highest bigint;
+    overtake text;
+    new_default text := shardid._next_id_call(shard_id, layout);
+    present_id bigint;
+BEGIN
+    IF layout IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'layout must not be null', HINT = 'Leave it out for the default layout.';
+    END IF;
+    present_id := @extschema@.id_make(clock_timestamp(), coalesce(shard, 0), 0, layout);
+    PERFORM shardid._check_convertible(tbl);
+    key := shardid._key_column(tbl, column_name);
+    PERFORM shardid._check_widening(tbl, key);
+    EXECUTE format('SELECT max(%I) FROM %s', key, tbl) INTO highest;
+    overtake := shardid._overtake(tbl, highest, shard, layout);
+    IF NOT EXISTS (SELECT FROM shardid._alterations(tbl, key, new_default)) THEN
+        RETURN;
+    END IF;
+    PERFORM shardid._check_accepts(tbl, key, greatest(present_id, highest));
+    IF shard IS NULL THEN
+        RAISE WARNING 'shardid.shard_id is not set'
+            USING HINT = format('Inserts into %s will fail in sessions that do not have it.', tbl);
+    END IF;
+    SELECT CASE WHEN shardid._base_type(atttypid) = 'int8'::regtype THEN atttypid ELSE 'int8'::regtype END INTO key_type
+    FROM pg_attribute WHERE attrelid = tbl AND attname = key;
+
+    RETURN QUERY
+    SELECT row_number() OVER (ORDER BY phase, position)::int, s.statement, s.lock, s.relations, s.rewrites, s.scans FROM (
+        -- The highest key is read under this lock.
+        SELECT 1, 1::bigint, format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl), 'ACCESS EXCLUSIVE',
+               ARRAY(SELECT shardid._table_tree(tbl)), false, NOT shardid._is_indexed(tbl, key)
+        UNION ALL
+        SELECT 2, 1, overtake, NULL, '{}', false, false WHERE overtake IS NOT NULL
+        UNION ALL
+        -- Taking one ID shows that this server may issue for the shard and that the column's domain
+        -- allows it. It also leaves the counter above the old keys, whatever the clock does next.
+        SELECT 3, 1, format('SELECT %s::%s', new_default, key_type), NULL, '{}', false, false WHERE shard IS NOT NULL
+        UNION ALL
+        SELECT 4, a.ordinality, a.statement, a.lock, a.relations, a.rewrites, a.rewrites
+        FROM shardid._alterations(tbl, key, new_default) WITH ORDINALITY a
+    ) s (phase, position, statement, lock, relations, rewrites, scans)
+    ORDER BY 1;
+END $$;
+COMMENT ON FUNCTION shardid.convert_plan IS 'The statements that shardid.convert would run, with their locks, rewrites and scans';
+
+CREATE FUNCTION shardid.convert(
+    tbl pg_catalog.regclass,
+    shard_id pg_catalog.int8,
+    column_name pg_catalog.name DEFAULT NULL,
+    layout @extschema@.id_layout DEFAULT 'instagram'
+) RETURNS SETOF pg_catalog.text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    locked text;
+    statement text;
+BEGIN
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = format('cannot convert a table at isolation level %s', current_setting('transaction_isolation')),
+            DETAIL = 'The transaction''s snapshot would hide keys that were inserted before the table is locked.',
+            HINT = 'Use BEGIN ISOLATION LEVEL READ COMMITTED.';
+    END IF;
+    -- The plan must be made under the lock. LOCK goes by name, and the name may change while it waits.
+    LOOP
+        PERFORM shardid._check_convertible(tbl);
+        EXIT WHEN locked = tbl::text;
+        locked := tbl::text;
+        EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', locked);
+    END LOOP;
+    FOREACH statement IN ARRAY ARRAY(SELECT p.statement FROM shardid.convert_plan(tbl, shard_id, column_name, layout) p ORDER BY step) LOOP
+        EXECUTE statement;
+        RETURN NEXT statement;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its rows and keys, and returns the statements that it ran';
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -569,7 +1135,7 @@ ALTER OPERATOR FAMILY @extschema@.id_shard_ops USING hash ADD
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:32
+-- src/api/ids.rs:36
 -- pg_shardid::api::ids::current_shard
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -581,13 +1147,13 @@ ALTER OPERATOR FAMILY @extschema@.id_shard_ops USING hash ADD
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:88
+-- src/api/ids.rs:87
 -- pg_shardid::api::ids::id_backfill
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:37
+-- src/api/ids.rs:41
 -- pg_shardid::api::ids::id_decode
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -605,7 +1171,7 @@ ALTER OPERATOR FAMILY @extschema@.id_shard_ops USING hash ADD
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:62
+-- src/api/ids.rs:61
 -- pg_shardid::api::ids::id_floor
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -623,7 +1189,7 @@ ALTER OPERATOR FAMILY @extschema@.id_shard_ops USING hash ADD
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:76
+-- src/api/ids.rs:75
 -- pg_shardid::api::ids::id_json
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -653,26 +1219,20 @@ ALTER OPERATOR FAMILY @extschema@.id_shard_ops USING hash ADD
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:57
+-- src/api/ids.rs:56
 -- pg_shardid::api::ids::id_make
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:52
+-- src/api/ids.rs:51
 -- pg_shardid::api::ids::id_sequence
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:47
+-- src/api/ids.rs:46
 -- pg_shardid::api::ids::id_shard
--- Skipped due to `#[pgrx(sql = false)]`
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/api/ids.rs:42
--- pg_shardid::api::ids::id_time
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
@@ -695,67 +1255,43 @@ ALTER OPERATOR FAMILY @extschema@.id_shard_ops USING hash ADD
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:17
--- pg_shardid::api::ids::next_id
--- Skipped due to `#[pgrx(sql = false)]`
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/api/ids.rs:22
--- pg_shardid::api::ids::next_id_in_layout
--- Skipped due to `#[pgrx(sql = false)]`
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/api/ids.rs:27
--- pg_shardid::api::ids::next_id_of_setting
--- Skipped due to `#[pgrx(sql = false)]`
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/api/otids.rs:44
+-- src/api/otids.rs:42
 -- pg_shardid::api::otids::otid_cmp
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:39
+-- src/api/otids.rs:37
 -- pg_shardid::api::otids::otid_floor
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:9
--- pg_shardid::api::otids::otid_generate
--- Skipped due to `#[pgrx(sql = false)]`
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/api/otids.rs:14
+-- src/api/otids.rs:12
 -- pg_shardid::api::otids::otid_generate_at
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:24
+-- src/api/otids.rs:22
 -- pg_shardid::api::otids::otid_make
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:34
+-- src/api/otids.rs:32
 -- pg_shardid::api::otids::otid_random
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:49
+-- src/api/otids.rs:47
 -- pg_shardid::api::otids::otid_thread_id
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:29
+-- src/api/otids.rs:27
 -- pg_shardid::api::otids::otid_time
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
