@@ -98,6 +98,9 @@ fn sqlalchemy_gives_each_object_its_own_key_and_alembic_finds_no_change() {
 #[test]
 fn django_gives_each_object_its_own_key_and_makemigrations_finds_no_change() {
     let example = Example::named("django");
+    if example.server.installation.major() < 14 {
+        return assert_fails_saying(example.python("manage.py migrate"), "PostgreSQL 14 or later");
+    }
     let check = "manage.py makemigrations --check --dry-run";
     output_of(&mut example.python("manage.py migrate"));
     assert_eq!(output_of(&mut example.python(check)), "No changes detected\n");
