@@ -18,9 +18,9 @@ fn otid_make_agrees_with_the_method_of_messenger_clients() {
     let cases = drawn.chain(ends).map(|(unix_ms, bits)| {
         let otid = i64::from_str_radix(&format!("{unix_ms:b}{bits:022b}"), 2).unwrap();
         format!(
-            "(timestamptz 'epoch' + '{} s {} ms', {bits}, {otid})",
-            unix_ms / 1000,
-            unix_ms % 1000
+            "(timestamptz 'epoch' + '{} min {} ms', {bits}, {otid})",
+            unix_ms / 60_000,
+            unix_ms % 60_000
         )
     });
     let agreeing = db.int(&format!(
