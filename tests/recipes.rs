@@ -75,8 +75,6 @@ fn the_trigger_changes_only_the_id_and_explains_mistakes() {
 
     db.run(&attach(per_row, "'The Id', 'user; id', 1024, 'twitter'"));
     server.superuser().run("CREATE ROLE writer LOGIN; GRANT INSERT ON t TO writer");
-    server.connect("writer", "app").fails("INSERT INTO t VALUES (NULL, 1)", "42501");
-    db.run(r#"GRANT USAGE ON SCHEMA "Ids" TO writer"#);
     server.connect("writer", "app").run(r#"SET search_path = ''; INSERT INTO public.t VALUES (NULL, 2047, '{"b":  "\u0000"}', '[2:3]={1,2}')"#);
     assert_eq!(
         db.text(r#"SELECT "Ids".id_shard("The Id", 'twitter'), doc, list FROM t"#),
@@ -85,8 +83,8 @@ fn the_trigger_changes_only_the_id_and_explains_mistakes() {
     assert!(db.fails("INSERT INTO t DEFAULT VALUES", "22004").contains(r#""user; id""#));
 
     for (when, arguments, sqlstate, words) in [
-        ("AFTER INSERT ON t FOR EACH ROW", "'The Id', 'user; id', 4", "39P01", "AFTER INSERT"),
-        ("BEFORE INSERT ON t", "'The Id', 'user; id', 4", "39P01", "STATEMENT"),
+        ("AFTER INSERT ON t FOR EACH ROW", "'The Id', 'user; id', 4", "39P01", "BEFORE INSERT"),
+        ("BEFORE INSERT ON t", "'The Id', 'user; id', 4", "39P01", "EACH ROW"),
         (per_row, "'The Id', 'user; id'", "22023", "3 or 4 arguments"),
         (per_row, "'The Id', 'user; id', 0", "22023", "1 to 8192"),
         (per_row, "'The Id', 'user; id', 8193", "22023", "8193"),
@@ -95,12 +93,15 @@ fn the_trigger_changes_only_the_id_and_explains_mistakes() {
         (per_row, "'The Id', 'user; id', 4, 'twiter'", "22P02", "twiter"),
         (per_row, "'no_id', 'user; id', 4", "42703", "no_id"),
         (per_row, "'The Id', 'no_user', 4", "42703", "no_user"),
-        (per_row, "'The Id', 'key', 4", "42846", "uuid"),
+        (per_row, "'The Id', 'key', 4", "42804", "uuid"),
+        (per_row, "'user; id', 'The Id', 4", "42804", "must be bigint"),
+        (per_row, "'ctid', 'user; id', 4", "42703", "ctid"),
     ] {
         let error =
             db.fails(&(attach(when, arguments) + "INSERT INTO t VALUES (NULL, 1)"), sqlstate);
         assert!(error.contains(words), "{error}");
     }
+    db.fails(r#"SELECT "Ids".next_id_trigger()"#, "39P01");
 }
 
 #[test]

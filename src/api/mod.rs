@@ -10,3 +10,4 @@ mod schema;
 #[cfg(any(test, feature = "pg_test"))]
 mod smoke;
 mod text_forms;
+mod trigger;

@@ -12,6 +12,9 @@ pub enum Kind {
     Exhausted,
     WrongState,
     WrongObjectType,
+    WrongType,
+    WrongTrigger,
+    NoSuchColumn,
     NotOwner,
     LimitExceeded,
 }

@@ -8,6 +8,7 @@ use pgrx::datum::Datum;
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::{impl_sql_translatable, pg_sys};
 
+use super::trigger::{Outcome, TriggerCall};
 use crate::logic::layout::{Layout, Parts};
 use crate::logic::time::{DISTANT_FUTURE_MS, DISTANT_PAST_MS};
 
@@ -91,6 +92,10 @@ argument!(Received, |datum| unsafe {
             .into(),
     )
 });
+
+impl_sql_translatable!(TriggerCall<'_>, "trigger");
+impl_sql_translatable!(Outcome, "trigger");
+result!(Outcome, |outcome, call| outcome.0.into());
 
 impl_sql_translatable!(Parts, "id_parts");
 result!(Parts, |parts, call| {

@@ -21,6 +21,7 @@ pub mod settings;
 mod shared_memory;
 mod slots;
 pub mod transaction;
+pub mod trigger;
 
 use pgrx::pg_guard;
 

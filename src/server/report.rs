@@ -14,6 +14,9 @@ fn sqlstate(kind: Kind) -> PgSqlErrorCode {
         Kind::Exhausted => PgSqlErrorCode::ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
         Kind::WrongState => PgSqlErrorCode::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
         Kind::WrongObjectType => PgSqlErrorCode::ERRCODE_WRONG_OBJECT_TYPE,
+        Kind::WrongType => PgSqlErrorCode::ERRCODE_DATATYPE_MISMATCH,
+        Kind::WrongTrigger => PgSqlErrorCode::ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED,
+        Kind::NoSuchColumn => PgSqlErrorCode::ERRCODE_UNDEFINED_COLUMN,
         Kind::NotOwner => PgSqlErrorCode::ERRCODE_INSUFFICIENT_PRIVILEGE,
         Kind::LimitExceeded => PgSqlErrorCode::ERRCODE_PROGRAM_LIMIT_EXCEEDED,
     }
