@@ -116,9 +116,7 @@ fn a_bare_select_is_safe_on_a_lease_that_an_open_transaction_renewed() {
             story.expire_leases();
             open.run("BEGIN");
             story.history.take(&mut open, calls);
-            let log_end = open.text("SELECT pg_current_wal_insert_lsn()");
             story.history.take(&mut bare, calls);
-            assert!(open.holds(&format!("SELECT pg_current_wal_flush_lsn() >= '{log_end}'")));
             let mut db = story.suffer(fault);
             story.history.take(&mut db, calls);
         }

@@ -4,7 +4,7 @@ use std::sync::Barrier;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::thread;
 
-use crate::harness::{COUNTERS, Connection, History, Server, assert_increasing};
+use crate::harness::{COUNTERS, Connection, History, Server, assert_increasing, wait_until};
 
 fn batch(connection: &mut Connection, call: &str, count: u32) -> Vec<i64> {
     let sql = format!("SELECT array_agg({call}::bigint) FROM generate_series(1, {count}) n");
@@ -120,16 +120,29 @@ fn one_transaction_uses_every_shard_on_default_settings() {
 
 #[test]
 fn first_uses_in_opposite_order_do_not_wait() {
-    let server = Server::start();
+    let server = Server::with_movable_clock();
     let (mut one, mut other) = (server.owner(), server.owner());
     let mut history = History::default();
-    // One thread drives both, so a wait could only end in the timeout.
-    one.run("SET lock_timeout = '5s'; BEGIN");
-    other.run("SET lock_timeout = '5s'; BEGIN");
-    for (forwards, backwards) in COUNTERS.iter().zip(COUNTERS.iter().rev()) {
-        history.take(&mut one, forwards);
-        history.take(&mut other, backwards);
-    }
+    one.run("BEGIN");
+    other.run("BEGIN");
+    let mut watcher = server.superuser();
+    thread::scope(|scope| {
+        let uses = scope.spawn(|| {
+            for (hour, (forwards, backwards)) in
+                COUNTERS.iter().zip(COUNTERS.iter().rev()).enumerate()
+            {
+                // Only a renewal tries to create the sequence, so the other's lease must have run out.
+                server.set_clock(&format!("+{}", hour * 3600));
+                history.take(&mut one, forwards);
+                history.take(&mut other, backwards);
+            }
+        });
+        // One thread drives both, so a wait would never end. This makes it an error.
+        wait_until("both have used every counter", || {
+            watcher.run("SELECT pg_cancel_backend(pid) FROM pg_locks WHERE NOT granted AND locktype <> 'extend'");
+            uses.is_finished()
+        });
+    });
     one.run("COMMIT");
     history.take_all(&mut other);
     other.run("COMMIT");
