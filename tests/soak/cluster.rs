@@ -1,0 +1,185 @@
+//! Two sites, each a primary with a synchronous standby, and what goes wrong with them.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+
+use crate::harness::{Server, Setup};
+
+/// The shards that are handed back and forth.
+pub const MOVING: Range<u32> = 0..16;
+/// The shards that stay at each site.
+pub const RESIDENT: [Range<u32>; 2] = [16..512, 512..1024];
+
+/// Where each site's primary listens.
+pub type Addresses = Arc<Mutex<[PathBuf; 2]>>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    KillBackend,
+    ImmediateShutdown,
+    CleanRestart,
+    ClockStep,
+    Promotion,
+    HandOff,
+    InterruptedHandOff,
+}
+
+impl Fault {
+    const ALL: [Self; 7] = [
+        Self::KillBackend,
+        Self::ImmediateShutdown,
+        Self::CleanRestart,
+        Self::ClockStep,
+        Self::Promotion,
+        Self::HandOff,
+        Self::InterruptedHandOff,
+    ];
+
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::KillBackend => "backends killed",
+            Self::ImmediateShutdown => "immediate shutdowns",
+            Self::CleanRestart => "clean restarts",
+            Self::ClockStep => "clock steps alone",
+            Self::Promotion => "promotions",
+            Self::HandOff => "hand-offs",
+            Self::InterruptedHandOff => "hand-offs with both sides crashed",
+        }
+    }
+}
+
+struct Site {
+    primary: Server,
+    standby: Server,
+}
+
+impl Site {
+    fn start(resident: &Range<u32>) -> Self {
+        let shards = format!(
+            "shardid.shards = '{}-{},{}-{}'",
+            MOVING.start,
+            MOVING.end - 1,
+            resident.start,
+            resident.end - 1
+        );
+        let settings = &[
+            &shards,
+            // A step of the clock would trip the timeouts.
+            "wal_sender_timeout = 0",
+            "wal_receiver_timeout = 0",
+            "wal_retrieve_retry_interval = 100ms",
+            "wal_keep_size = 128MB",
+            "max_wal_size = 128MB",
+            "log_min_messages = error",
+        ];
+        let primary = Setup { movable_clock: true, settings, ..Setup::default() }.start();
+        primary.owner().run("CREATE TABLE stored (id bigint NOT NULL)");
+        Self { standby: primary.synchronous_standby(), primary }
+    }
+
+    fn set_clock(&self, offset_s: i64) {
+        self.primary.set_clock(&format!("{offset_s:+}"));
+        self.standby.set_clock(&format!("{offset_s:+}"));
+    }
+
+    fn crash(&mut self) {
+        self.primary.crash();
+        self.primary.start_again();
+    }
+}
+
+pub struct Cluster {
+    sites: [Site; 2],
+    addresses: Addresses,
+    /// The site of each moving shard.
+    owners: Vec<usize>,
+    /// The furthest that any clock has been ahead.
+    peak_s: i64,
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        let sites = RESIDENT.each_ref().map(Site::start);
+        let addresses =
+            Arc::new(Mutex::new(sites.each_ref().map(|site| site.primary.dir().into())));
+        let mut cluster = Self {
+            sites,
+            addresses,
+            owners: MOVING.map(|shard| shard as usize % 2).collect(),
+            peak_s: 0,
+        };
+        // Until its first hand-off, a shard is fenced nowhere.
+        MOVING.for_each(|shard| cluster.hand_off(shard, false));
+        cluster
+    }
+
+    pub fn addresses(&self) -> Addresses {
+        self.addresses.clone()
+    }
+
+    /// Puts the clocks past every counter, so that the next fault meets fresh leases.
+    pub fn advance_clocks(&mut self) {
+        self.peak_s += 1;
+        self.sites.iter().for_each(|site| site.set_clock(self.peak_s));
+    }
+
+    /// Every fault comes with the clocks set back.
+    pub fn suffer(&mut self, rng: &mut StdRng) -> Fault {
+        let fault = *Fault::ALL.choose(rng).unwrap();
+        self.sites.iter().for_each(|site| site.set_clock(self.peak_s - rng.random_range(60..1800)));
+        let number = rng.random_range(0..2);
+        let site = &mut self.sites[number];
+        match fault {
+            Fault::KillBackend => {
+                let mut victim = site.primary.owner();
+                site.primary.kill_backend(victim.int("SELECT pg_backend_pid()"));
+            }
+            Fault::ImmediateShutdown => site.crash(),
+            Fault::CleanRestart => {
+                site.primary.stop();
+                site.primary.start_again();
+            }
+            Fault::ClockStep => {}
+            Fault::Promotion => {
+                // A new standby is owed the commits from before it was synchronous. This waits for them.
+                site.primary.superuser().run("SELECT pg_logical_emit_message(true, 'soak', '')");
+                site.primary.crash();
+                site.standby.promote();
+                std::mem::swap(&mut site.primary, &mut site.standby);
+                self.addresses.lock().unwrap()[number] = site.primary.dir().into();
+                site.standby = site.primary.synchronous_standby();
+            }
+            Fault::HandOff => self.hand_off(rng.random_range(MOVING), false),
+            Fault::InterruptedHandOff => self.hand_off(rng.random_range(MOVING), true),
+        }
+        fault
+    }
+
+    fn hand_off(&mut self, shard: u32, interrupted: bool) {
+        let from = self.owners[shard as usize];
+        let [giver, taker] = self.sites.get_disjoint_mut([from, 1 - from]).unwrap();
+        let release = format!("CALL shardid.release({shard}, NULL)");
+        if interrupted {
+            giver.primary.owner().run(&release);
+            giver.crash();
+        }
+        let token = giver.primary.owner().text(&release);
+        taker.primary.owner().run(&format!("SELECT shardid.adopt('{token}')"));
+        if interrupted {
+            taker.crash();
+        }
+        self.owners[shard as usize] = 1 - from;
+    }
+
+    /// The IDs in each site's table, in order.
+    pub fn stored_rows(&self) -> [Vec<i64>; 2] {
+        self.sites
+            .each_ref()
+            .map(|site| site.primary.owner().ints("SELECT id FROM stored ORDER BY id"))
+    }
+}
