@@ -1,5 +1,6 @@
 -- Switching a table to next_id. All of it runs with the caller's rights, and under a search_path
--- that makes every regclass and regtype print quoted and qualified.
+-- that makes every regclass and regtype print quoted and qualified. Only what can reach the caller's
+-- own functions (index expressions, checks, event triggers) runs with the caller's path as well.
 
 CREATE FUNCTION shardid._table_tree(tbl pg_catalog.regclass) RETURNS SETOF pg_catalog.regclass
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -36,7 +37,7 @@ BEGIN
       AND NOT (c.relispartition AND current_setting('server_version_num')::int >= 170000);
 
     FOR widened IN
-        SELECT relation, array_agg(number) AS numbers, string_agg(quote_ident(column_name), ', ' ORDER BY number) AS names,
+        SELECT relation, array_agg(number) AS numbers,
                string_agg(format('ALTER COLUMN %I TYPE bigint', column_name), ', ' ORDER BY number) AS changes
         FROM shardid._narrow_columns(tbl, key) WHERE NOT inherited GROUP BY relation ORDER BY relation <> tbl, relation::text
     LOOP
@@ -48,8 +49,8 @@ BEGIN
                 UNION SELECT confrelid::regclass FROM pg_constraint
                       WHERE contype = 'f' AND conrelid = widened.relation AND conkey && widened.numbers
                 ORDER BY 1), true),
-            -- A change of type throws the column's statistics away.
-            (format('ANALYZE %s (%s)', widened.relation, widened.names), 'SHARE UPDATE EXCLUSIVE', ARRAY[widened.relation], false);
+            -- A change of type throws away the column's statistics, and extended ones that include it.
+            (format('ANALYZE %s', widened.relation), 'SHARE UPDATE EXCLUSIVE', ARRAY[widened.relation], false);
     END LOOP;
 
     RETURN QUERY
@@ -82,11 +83,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._is_indexed IS 'Whether indexes give a column''s highest value';
 
-CREATE FUNCTION shardid.convert_plan(
+CREATE FUNCTION shardid._convert_plan(
     tbl pg_catalog.regclass,
     shard_id pg_catalog.int8,
-    column_name pg_catalog.name DEFAULT NULL,
-    layout @extschema@.id_layout DEFAULT 'instagram'
+    column_name pg_catalog.name,
+    layout @extschema@.id_layout,
+    path pg_catalog.text
 ) RETURNS TABLE (
     step pg_catalog.int4,
     statement pg_catalog.text,
@@ -111,12 +113,13 @@ BEGIN
     PERFORM shardid._check_convertible(tbl);
     key := shardid._key_column(tbl, column_name);
     PERFORM shardid._check_widening(tbl, key);
-    EXECUTE format('SELECT max(%I) FROM %s', key, tbl) INTO highest;
+    highest := shardid._evaluate(format('SELECT pg_catalog.max(%I) FROM %s', key, tbl), path);
     overtake := shardid._overtake(tbl, highest, shard, layout);
     IF NOT EXISTS (SELECT FROM shardid._alterations(tbl, key, new_default)) THEN
         RETURN;
     END IF;
-    PERFORM shardid._check_accepts(tbl, key, greatest(present_id, highest));
+    PERFORM shardid._check_accepts(tbl, key, greatest(present_id, highest), path);
+    PERFORM shardid._warn_of_neighbours(tbl, key, greatest(present_id, highest), path);
     IF shard IS NULL THEN
         RAISE WARNING 'shardid.shard_id is not set'
             USING HINT = format('Inserts into %s will fail in sessions that do not have it.', tbl);
@@ -141,16 +144,18 @@ BEGIN
     ) s (phase, position, statement, lock, relations, rewrites, scans)
     ORDER BY 1;
 END $$;
-COMMENT ON FUNCTION shardid.convert_plan IS 'The statements that shardid.convert would run, with their locks, rewrites and scans';
+COMMENT ON FUNCTION shardid._convert_plan IS 'shardid.convert_plan, given the caller''s search_path';
 
-CREATE FUNCTION shardid.convert(
+CREATE FUNCTION shardid._convert(
     tbl pg_catalog.regclass,
     shard_id pg_catalog.int8,
-    column_name pg_catalog.name DEFAULT NULL,
-    layout @extschema@.id_layout DEFAULT 'instagram'
+    column_name pg_catalog.name,
+    layout @extschema@.id_layout,
+    path pg_catalog.text
 ) RETURNS SETOF pg_catalog.text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     locked text;
+    statements text[];
     statement text;
 BEGIN
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -166,9 +171,45 @@ BEGIN
         locked := tbl::text;
         EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', locked);
     END LOOP;
-    FOREACH statement IN ARRAY ARRAY(SELECT p.statement FROM shardid.convert_plan(tbl, shard_id, column_name, layout) p ORDER BY step) LOOP
+    statements := ARRAY(SELECT p.statement FROM shardid._convert_plan(tbl, shard_id, column_name, layout, path) p ORDER BY step);
+    PERFORM set_config('search_path', path, true);
+    FOREACH statement IN ARRAY statements LOOP
         EXECUTE statement;
         RETURN NEXT statement;
     END LOOP;
 END $$;
+COMMENT ON FUNCTION shardid._convert IS 'shardid.convert, given the caller''s search_path';
+
+-- This and the two below have no SET clause, which would hide the caller's path.
+CREATE FUNCTION shardid._callers_path() RETURNS pg_catalog.text LANGUAGE sql STABLE AS $$
+    -- The path that the statements were printed under goes first, so that their names keep their meaning.
+    SELECT pg_catalog.rtrim(pg_catalog.concat('pg_catalog, pg_temp, ', pg_catalog.current_setting('search_path')), ', ')
+$$;
+COMMENT ON FUNCTION shardid._callers_path IS 'The search_path under which a conversion''s statements run';
+
+CREATE FUNCTION shardid.convert_plan(
+    tbl pg_catalog.regclass,
+    shard_id pg_catalog.int8,
+    column_name pg_catalog.name DEFAULT NULL,
+    layout @extschema@.id_layout DEFAULT 'instagram'
+) RETURNS TABLE (
+    step pg_catalog.int4,
+    statement pg_catalog.text,
+    lock pg_catalog.text,
+    relations pg_catalog.regclass[],
+    rewrites pg_catalog.bool,
+    scans pg_catalog.bool
+) LANGUAGE sql AS $$
+    SELECT * FROM shardid._convert_plan(tbl, shard_id, column_name, layout, shardid._callers_path())
+$$;
+COMMENT ON FUNCTION shardid.convert_plan IS 'The statements that shardid.convert would run, with their locks, rewrites and scans';
+
+CREATE FUNCTION shardid.convert(
+    tbl pg_catalog.regclass,
+    shard_id pg_catalog.int8,
+    column_name pg_catalog.name DEFAULT NULL,
+    layout @extschema@.id_layout DEFAULT 'instagram'
+) RETURNS SETOF pg_catalog.text LANGUAGE sql AS $$
+    SELECT * FROM shardid._convert(tbl, shard_id, column_name, layout, shardid._callers_path())
+$$;
 COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its rows and keys, and returns the statements that it ran';

@@ -1,6 +1,6 @@
 -- The columns that must become bigint for a key to hold IDs, and what stands in their way.
 
-CREATE FUNCTION shardid._narrow_columns(tbl pg_catalog.regclass, key pg_catalog.name)
+CREATE FUNCTION shardid._reached_columns(tbl pg_catalog.regclass, key pg_catalog.name)
 RETURNS TABLE (relation pg_catalog.regclass, column_name pg_catalog.name, number pg_catalog.int2, inherited pg_catalog.bool)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE reached (relid, name) AS (
@@ -25,6 +25,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     )
     SELECT a.attrelid::regclass, a.attname, a.attnum, a.attinhcount > 0
     FROM reached JOIN pg_attribute a ON (a.attrelid, a.attname) = (reached.relid, reached.name)
+$$;
+COMMENT ON FUNCTION shardid._reached_columns IS 'The columns that a key''s values reach';
+
+CREATE FUNCTION shardid._narrow_columns(tbl pg_catalog.regclass, key pg_catalog.name)
+RETURNS TABLE (relation pg_catalog.regclass, column_name pg_catalog.name, number pg_catalog.int2, inherited pg_catalog.bool)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT r.* FROM shardid._reached_columns(tbl, key) r JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.relation, r.number)
     WHERE shardid._base_type(a.atttypid) IN ('int2'::regtype, 'int4'::regtype)
 $$;
 COMMENT ON FUNCTION shardid._narrow_columns IS 'The columns narrower than bigint that a key''s values reach';

@@ -3,6 +3,7 @@
 mod keys;
 mod live;
 mod refusals;
+mod surroundings;
 
 use crate::harness::{Connection, Server, output_of, project_path};
 
@@ -33,6 +34,7 @@ fn the_page_runs_and_shows_the_real_plan() {
         .map(cells)
         .collect();
     assert_eq!(output.lines().filter(|line| line.contains('|')).collect::<Vec<_>>(), shown);
+    assert_eq!(server.owner().int("INSERT INTO tags DEFAULT VALUES RETURNING id_shard(id)"), 5);
     assert!(server.owner().holds(
         "INSERT INTO invoices (created_at) VALUES (now()) RETURNING id_shard(id) = 5 AND id > (SELECT max(id) FROM invoices)"
     ));
