@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use crate::harness::{COUNTERS, History, Server, Setup, many_shards, wait_until};
+use crate::harness::{COUNTERS, History, Server, Setup, many_shards, sql_blocks, wait_until};
 
 fn primary_and_standby() -> (Server, Server) {
     // A step of the clock would trip the timeouts.
@@ -110,5 +110,26 @@ fn a_standby_makes_otids_and_shows_status_and_keeps_the_promise_once_promoted() 
     history.take_all(&mut reader);
     standby.crash();
     standby.start_again();
+    history.take_all(&mut standby.owner());
+}
+
+#[test]
+fn the_manual_repairs_an_asynchronous_failover() {
+    let mut primary = Server::with_movable_clock();
+    primary.set_clock("2030-01-01 00:00:00");
+    let (mut db, mut history) = (primary.owner(), History::default());
+    db.run("SELECT shardid.advance(5, id_floor('2030-01-01 00:30:00+00'))");
+    let mut standby = primary.standby();
+    standby.stop();
+
+    // All of this is lost: more of a shard that is far ahead, and the first use of the others.
+    db.run("SELECT count(next_id(5)) FROM generate_series(1, 10000)");
+    history.take_all(&mut db);
+    primary.crash();
+    standby.set_clock("2029-12-31 23:59:58");
+    standby.start_again();
+    standby.promote();
+    let blocks = sql_blocks("docs/operations.md");
+    standby.psql("owner", blocks.iter().find(|block| block.contains("setval")).unwrap());
     history.take_all(&mut standby.owner());
 }

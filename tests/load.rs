@@ -177,3 +177,16 @@ fn a_first_use_is_rolled_back() {
         );
     }
 }
+
+#[test]
+fn shards_of_a_wide_layout_do_not_get_sequences_without_bound() {
+    let mut server = Server::with_movable_clock();
+    let mut db = server.owner();
+    db.run("SELECT count(next_id(n, '41/20/2@2020-01-01')) FROM generate_series(10000, 11100) n");
+    let id = db.int("SELECT next_id(500000, '41/20/2@2020-01-01')");
+    assert!(db.holds("SELECT to_regclass('shardid.shard_500000') IS NULL"));
+    server.crash();
+    server.set_clock("-3600");
+    server.start_again();
+    assert!(server.owner().int("SELECT next_id(500000, '41/20/2@2020-01-01')") > id);
+}

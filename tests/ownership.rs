@@ -141,3 +141,22 @@ fn an_ordinary_role_cannot_widen_the_list() {
     psql.env("PGOPTIONS", "-c shardid.shards=8").args(["-XAt", "-U", "postgres"]);
     assert_eq!(output_of(psql.args(["-c", "SELECT id_shard(next_id(8))"])), "8\n");
 }
+
+#[test]
+fn a_malformed_list_from_before_loading_does_not_break_parallel_queries() {
+    let server = Server::start();
+    let force = if server.installation.major() < 16 {
+        "force_parallel_mode"
+    } else {
+        "debug_parallel_query"
+    };
+    let mut db = server.superuser();
+    db.run("SET shardid.shards = '1-x'");
+    db.fails("SELECT next_id(1)", "55000");
+    assert_eq!(
+        db.int(&format!(
+            "SET {force} = on; SELECT id_shard(1024 * n) FROM generate_series(3, 3) n"
+        )),
+        3
+    );
+}

@@ -10,7 +10,7 @@ use crate::logic::text::token::Token;
 use crate::logic::tick::Tick;
 use crate::server::operations::Operator;
 use crate::server::report::{notify, or_raise};
-use crate::server::{settings, transaction};
+use crate::server::{durability, settings};
 
 fn any_shard(number: i32) -> Result<Shard> {
     Shard::new(number.into())
@@ -34,7 +34,7 @@ fn drain(shard_id: i32) -> i64 {
 fn write_token(shard_id: i32, generation: i64, ceiling_ms: i64) -> String {
     or_raise(|| {
         Operator::enter(c"shardid.release()")?;
-        transaction::require_last_commit_replicated()?;
+        durability::require_last_commit_replicated()?;
         Ok(Token { shard: any_shard(shard_id)?, generation, ceiling_ms }.to_string())
     })
 }

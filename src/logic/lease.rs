@@ -124,21 +124,29 @@ impl<W: Word, L: Ledger> Account<'_, W, L> {
         Lease { ceiling_ms, lsn }
     }
 
-    /// A lease for this transaction alone, if it has just created the counter's sequence and sent it
-    /// far ahead. A shared one would go to the floor, and take every shard there at the next restart.
-    pub fn renew_privately(&mut self, now_ms: i64, policy: Policy) -> Option<Lease> {
-        if self.ledger.own_is_committed() || self.ledger.own_ms().is_none() {
-            return None;
-        }
-        let position = self.position();
-        if !policy.is_clock_behind(position.unix_ms(), now_ms.max(self.ledger.floor_ms())) {
-            return None;
-        }
-        let ceiling_ms = position.unix_ms() + LEASE_MS;
+    /// Whether the counter was advanced far ahead before it had a committed sequence. A lease on
+    /// the floor would then take every other counter there too, at the next restart.
+    pub fn would_drag_floor(&self, now_ms: i64, policy: Policy) -> bool {
+        !self.ledger.own_is_committed()
+            && policy.is_clock_behind(self.position().unix_ms(), now_ms.max(self.ledger.floor_ms()))
+    }
+
+    /// A lease on its own uncommitted sequence alone, which only this transaction may use.
+    pub fn renew_privately(&mut self) -> Lease {
         self.resume();
+        let ceiling_ms = (self.counter.last().unix_ms() + LEASE_MS).min(Tick::END_MS);
         let lsn = self.ledger.raise_own(ceiling_ms);
-        lift(&self.counter.written_ms, ceiling_ms.min(Tick::END_MS));
-        Some(Lease { ceiling_ms, lsn })
+        lift(&self.counter.written_ms, ceiling_ms);
+        Lease { ceiling_ms, lsn }
+    }
+
+    pub fn own_covers_counter(&self) -> bool {
+        self.ledger.own_ms().is_some_and(|own_ms| own_ms > self.counter.last().unix_ms())
+    }
+
+    /// Whether the floor was found far ahead, so that it alone may be what covers a cold counter.
+    pub fn floor_starts_ahead(&self, now_ms: i64, policy: Policy) -> bool {
+        policy.is_clock_behind(self.floor.start_ms(self.ledger.floor_ms()), now_ms)
     }
 
     /// Puts every later tick above `past`. It needs a sequence of its own, and leaves the floor

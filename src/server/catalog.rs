@@ -1,6 +1,7 @@
 //! Finding the extension's relations, and who may operate on them.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
@@ -76,6 +77,28 @@ pub fn relation_oid(schema: Oid, name: &CStr) -> Option<Oid> {
     // SAFETY: a catalog lookup, within a transaction.
     Some(unsafe { pg_sys::get_relname_relid(name.as_ptr(), schema) })
         .filter(|oid| *oid != Oid::INVALID)
+}
+
+pub fn sequence_names(schema: Oid) -> Vec<CString> {
+    let (mut names, lock_mode) = (Vec::new(), pg_sys::AccessShareLock.cast_signed());
+    // SAFETY: a scan of pg_class, within a transaction. Each row is read before the next is fetched.
+    unsafe {
+        let classes = pg_sys::relation_open(pg_sys::RelationRelationId, lock_mode);
+        let scan =
+            pg_sys::systable_beginscan(classes, Oid::INVALID, false, null_mut(), 0, null_mut());
+        while let Some(class) = pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_class>(
+            pg_sys::systable_getnext(scan),
+        )
+        .as_ref()
+        {
+            if class.relnamespace == schema && class.relkind as u8 == pg_sys::RELKIND_SEQUENCE {
+                names.push(CStr::from_ptr(class.relname.data.as_ptr()).into());
+            }
+        }
+        pg_sys::systable_endscan(scan);
+        pg_sys::relation_close(classes, lock_mode);
+    }
+    names
 }
 
 pub fn database_exists(oid: Oid) -> bool {

@@ -7,6 +7,7 @@ use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, NodeTag};
 
 use super::catalog::{Installation, SCHEMA, relation_oid};
+use super::transaction;
 
 unsafe extern "C-unwind" {
     fn DefineSequence(
@@ -20,10 +21,7 @@ const LOCK_SPACE: u16 = 0x5349;
 
 /// Creates the sequence if that costs no wait and is allowed here. `number` tells the names apart.
 pub fn try_create(installation: Installation, name: &CStr, number: u32) {
-    // In another extension's script, the sequence would become a member of that extension.
-    // SAFETY: plain reads of this backend's state.
-    let forbidden = unsafe { pg_sys::creating_extension || pg_sys::XactReadOnly };
-    if !forbidden && lock_name(installation, number, false) {
+    if transaction::may_create() && lock_name(installation, number, false) {
         create_if_absent(installation, name);
     }
 }

@@ -20,6 +20,16 @@ pub struct Fence {
     pub uncommitted: bool,
 }
 
+pub fn require_open(installation: Installation, shard: Shard) -> Result<Fence> {
+    let fence = read(installation, shard)?;
+    if !fence.fenced {
+        return Ok(fence);
+    }
+    Err(Error::new(Kind::WrongState, format!("shard {shard} is fenced in this database"))
+        .detail("It was given up with shardid.release.")
+        .hint("Write to the server that adopted it, or take it back with shardid.adopt."))
+}
+
 /// Reads the latest committed row, whatever the transaction's isolation level, and runs no SQL.
 pub fn read(installation: Installation, shard: Shard) -> Result<Fence> {
     let table = Relation::open(installation.schema, FENCES, pg_sys::AccessShareLock)

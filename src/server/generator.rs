@@ -10,12 +10,11 @@ use super::ledger::{Missing, with_account};
 use super::local::BackendLocal;
 use super::session::{self, Session};
 use super::transaction::{self, Gate};
-use super::{clock, fence, report, settings};
+use super::{clock, fence, renewal, report, settings};
 use crate::logic::counter::{Counter, Lease};
 use crate::logic::error::{Error, Kind, Result};
 use crate::logic::issue::{self, Host, Issued, Rule};
 use crate::logic::layout::Layout;
-use crate::logic::lease::reach_ms;
 use crate::logic::otid::Draw;
 use crate::logic::shard::{CounterKey, Shard};
 use crate::logic::tick::Tick;
@@ -85,7 +84,7 @@ fn slow_path(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> R
 fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
     if let Some(shard) = key.shard() {
         settings::require_listed(shard)?;
-        require_unfenced(session, shard)?;
+        fence::require_open(session.installation, shard)?;
     }
     if !transaction::is_on_standby() {
         with_account(session, key, Missing::Leave, |account, _| account.resume())?;
@@ -93,16 +92,6 @@ fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
     let counter = session.database.lock().find_or_add(key)?;
     session::mark_checked(key, counter);
     Ok(counter)
-}
-
-fn require_unfenced(session: Session, shard: Shard) -> Result<fence::Fence> {
-    let fence = fence::read(session.installation, shard)?;
-    if !fence.fenced {
-        return Ok(fence);
-    }
-    Err(Error::new(Kind::WrongState, format!("shard {shard} is fenced in this database"))
-        .detail("It was given up with shardid.release.")
-        .hint("Write to the server that adopted it, or take it back with shardid.adopt."))
 }
 
 struct Backend {
@@ -121,27 +110,7 @@ impl Host for Backend {
     }
 
     fn renew(&mut self) -> Result<Option<Lease>> {
-        pgrx::check_for_interrupts!();
-        // A standby can write nothing. With no ceiling published, a promotion starts with a renewal.
-        if transaction::is_on_standby() {
-            return Ok(Some(Lease { ceiling_ms: i64::MAX, lsn: 0 }));
-        }
-        let revocations = self.counter.revocations();
-        let fence =
-            self.key.shard().map(|shard| require_unfenced(self.session, shard)).transpose()?;
-        with_account(self.session, self.key, Missing::CreateIfFree, |account, locked| {
-            let (now_ms, policy) = (clock::now_ms(), settings::policy());
-            if let Some(lease) = account.renew_privately(now_ms, policy) {
-                return Some(lease);
-            }
-            let lease = account.renew(now_ms, reach_ms(locked.count(), policy));
-            // Until an adoption commits, the shard is still fenced for everyone else.
-            if fence.is_some_and(|fence| fence.uncommitted) {
-                return Some(lease);
-            }
-            account.counter.publish(lease, revocations);
-            None
-        })
+        renewal::renew(self.session, self.key, self.counter)
     }
 
     fn warn(&mut self, warning: Error) {

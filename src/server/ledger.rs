@@ -11,7 +11,7 @@ use super::transaction;
 use crate::logic::counter::Lsn;
 use crate::logic::error::Result;
 use crate::logic::lease::{Account, Ledger};
-use crate::logic::shard::CounterKey;
+use crate::logic::shard::{CounterKey, Shard};
 
 /// The floor is a member of the extension and is dropped with it. This copy is not.
 const FLOOR_COPY: &CStr = c"all_shards_copy";
@@ -37,6 +37,16 @@ fn own_name(key: CounterKey) -> CString {
         Some(shard) => CString::new(format!("shard_{shard}")).unwrap_or_default(),
         None => c"otid_counter".into(),
     }
+}
+
+pub fn keys_with_sequences(installation: Installation) -> Vec<CounterKey> {
+    let key_of = |name: CString| {
+        let number =
+            name.to_str().ok()?.strip_prefix("shard_").and_then(|number| number.parse().ok());
+        let key = number.and_then(Shard::new).map_or(CounterKey::OTID, CounterKey::from);
+        (own_name(key) == name).then_some(key)
+    };
+    catalog::sequence_names(installation.schema).into_iter().filter_map(key_of).collect()
 }
 
 fn open(

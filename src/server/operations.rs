@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use super::ledger::{Missing, Sequences, with_account};
+use super::ledger::{self, Missing, Sequences, with_account};
 use super::session::{self, Session};
 use super::transaction::{self, Gate};
 use super::{clock, fence, report, settings};
@@ -64,6 +64,17 @@ impl Operator {
 
     /// Returns the millisecond that the counter came back to and the tick that it was at, if it moved.
     pub fn rewind(&self, key: CounterKey) -> Result<Option<(i64, Tick)>> {
+        // Rewinding lowers the floor. Since a restart, nothing tells which of the other counters
+        // had leases only there, so each first gets the floor written into its own sequence.
+        if with_account(self.0, key, Missing::Leave, |account, _| {
+            account.floor_starts_ahead(clock::now_ms(), settings::policy())
+        })? {
+            for other in ledger::keys_with_sequences(self.0.installation) {
+                with_account(self.0, other, Missing::Leave, |account, _| {
+                    account.advance(account.position())
+                })?;
+            }
+        }
         let (now_ms, rewound) = with_account(self.0, key, Missing::Create, |account, locked| {
             let now_ms = clock::now_ms();
             (

@@ -139,8 +139,9 @@ unsafe extern "C-unwind" fn check_shards(
     unsafe {
         match parse_shards(*value) {
             // A bad list from before the library was loaded is let in, to refuse every shard.
-            // Turned down, it would leave the default, which allows them all.
-            Err(cause) if DEFINED.get() => {
+            // Turned down, it would leave the default, which allows them all. A parallel worker must
+            // take whatever its leader has.
+            Err(cause) if DEFINED.get() && pg_sys::ParallelWorkerNumber < 0 => {
                 pg_sys::GUC_check_errdetail_string = cause.as_pg_cstr();
                 false
             }

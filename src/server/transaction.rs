@@ -1,19 +1,15 @@
 //! What a transaction that takes IDs holds, and what it must wait for before it commits.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_void};
 
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Oid, XactEvent};
 
 use super::local::BackendLocal;
+use super::report::or_raise;
+use super::{durability, renewal};
 use crate::logic::counter::Lsn;
-use crate::logic::error::{Error, Kind, Result};
-
-// pgrx has no binding for this on PostgreSQL 13.
-unsafe extern "C" {
-    static max_wal_senders: c_int;
-}
 
 /// Each new sequence holds two locks to the end, and the lock table allows for 64 a transaction.
 const CREATION_BUDGET: u32 = 32;
@@ -53,40 +49,21 @@ pub fn register() {
 #[pg_guard]
 extern "C-unwind" fn on_event(event: XactEvent::Type, _argument: *mut c_void) {
     match event {
-        // PREPARE needs nothing: it always flushes and replicates a record of its own.
-        XactEvent::XACT_EVENT_PRE_COMMIT => secure_leases(STATE.lease_lsn.get()),
-        XactEvent::XACT_EVENT_PRE_PREPARE | XactEvent::XACT_EVENT_PARALLEL_PRE_COMMIT => {}
+        XactEvent::XACT_EVENT_PRE_COMMIT => {
+            or_raise(|| renewal::settle(false));
+            durability::secure(STATE.lease_lsn.get());
+        }
+        // PREPARE always flushes and replicates a record of its own, after all of ours.
+        XactEvent::XACT_EVENT_PRE_PREPARE => or_raise(|| renewal::settle(true)),
+        XactEvent::XACT_EVENT_PARALLEL_PRE_COMMIT => {}
         _ => {
             STATE.held.set((Gate::None, Oid::INVALID));
             STATE.admitted.set(Gate::None);
             STATE.lease_lsn.set(0);
             STATE.creations.set(0);
             STATE.warned.set(false);
+            renewal::forget_transaction();
         }
-    }
-}
-
-/// Makes the leases that this transaction used as durable as `synchronous_commit` makes a commit.
-fn secure_leases(lsn: Lsn) {
-    // SAFETY: in the pre-commit callback, where WAL may be flushed and errors may still be raised.
-    unsafe {
-        // RecordTransactionCommit flushes and waits only if there is both an xid and some WAL.
-        // Its record then comes after every lease that we used.
-        if lsn == 0
-            || pg_sys::XactLastRecEnd != 0
-                && pg_sys::GetTopTransactionIdIfAny() != pg_sys::InvalidTransactionId
-        {
-            return;
-        }
-        if pg_sys::synchronous_commit == pg_sys::SyncCommitLevel::SYNCHRONOUS_COMMIT_OFF as i32 {
-            pg_sys::XLogSetAsyncXactLSN(lsn);
-            return;
-        }
-        pg_sys::XLogFlush(lsn);
-        // An interrupt must not leave this backend in the queue of waiters.
-        pg_sys::InterruptHoldoffCount += 1;
-        pg_sys::SyncRepWaitForLSN(lsn, false);
-        pg_sys::InterruptHoldoffCount -= 1;
     }
 }
 
@@ -95,7 +72,7 @@ pub fn rely_on(lsn: Lsn) {
     STATE.lease_lsn.set(STATE.lease_lsn.get().max(lsn));
 }
 
-pub(super) fn hold(gate: Gate, floor: Oid) {
+pub fn hold(gate: Gate, floor: Oid) {
     let (held, held_floor) = STATE.held.get();
     if held >= gate && held_floor == floor {
         return;
@@ -114,7 +91,7 @@ pub(super) fn hold(gate: Gate, floor: Oid) {
 }
 
 /// Waits for the other transactions, open or prepared, that hold `Gate::Issuing` now.
-pub(super) fn wait_for_issuers(floor: Oid) {
+pub fn wait_for_issuers(floor: Oid) {
     // SAFETY: the tag is that of a relation lock, fully set.
     unsafe {
         let tag = pg_sys::LOCKTAG {
@@ -129,62 +106,51 @@ pub(super) fn wait_for_issuers(floor: Oid) {
     }
 }
 
-pub(super) fn admit(gate: Gate) {
+pub fn admit(gate: Gate) {
     STATE.admitted.set(gate);
 }
 
 #[inline]
-pub(super) fn is_admitted(gate: Gate) -> bool {
+pub fn is_admitted(gate: Gate) -> bool {
     STATE.admitted.get() >= gate
 }
 
+/// In another extension's script, a new sequence would become a member of that extension.
+pub fn may_create() -> bool {
+    // SAFETY: a plain read of this backend's state.
+    !is_read_only() && !unsafe { pg_sys::creating_extension }
+}
+
 /// Whether the transaction may try to create one more sequence.
-pub(super) fn spend_creation() -> bool {
+pub fn spend_creation() -> bool {
     STATE.creations.replace(STATE.creations.get().saturating_add(1)) < CREATION_BUDGET
 }
 
 /// True once a transaction, so that a clock step under thousands of shards is not thousands of warnings.
-pub(super) fn may_warn() -> bool {
+pub fn may_warn() -> bool {
     !STATE.warned.replace(true)
 }
 
 #[inline]
-pub(super) fn is_read_only() -> bool {
+pub fn is_read_only() -> bool {
     // SAFETY: a plain read of this backend's state. It is set on a standby too.
     unsafe { pg_sys::XactReadOnly }
 }
 
-pub(super) fn is_on_standby() -> bool {
+pub fn is_on_standby() -> bool {
     // SAFETY: callable in any backend.
     unsafe { pg_sys::RecoveryInProgress() }
 }
 
 /// Fails as `nextval` does.
-pub(super) fn require_writable(command: &CStr) {
+pub fn require_writable(command: &CStr) {
     // SAFETY: it only raises an error that names the command.
     unsafe { pg_sys::PreventCommandIfReadOnly(command.as_ptr()) };
     require_not_parallel(command);
 }
 
 /// A parallel worker could not tell the leader which leases the commit depends on.
-pub(super) fn require_not_parallel(command: &CStr) {
+pub fn require_not_parallel(command: &CStr) {
     // SAFETY: it only raises an error that names the command.
     unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
-}
-
-/// Cancelling a commit's wait for the synchronous standbys only warns, so this looks at what they confirmed.
-pub fn require_last_commit_replicated() -> Result<()> {
-    // SAFETY: plain reads. The position is one aligned word, which only grows.
-    let replicated = unsafe {
-        let names = pg_sys::SyncRepStandbyNames;
-        let has_standbys = max_wal_senders > 0 && !names.is_null() && *names != 0;
-        let flushed = &raw const (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
-        !has_standbys || flushed.read_volatile() >= pg_sys::XactLastCommitEnd
-    };
-    if replicated {
-        return Ok(());
-    }
-    Err(Error::new(Kind::WrongState, "the synchronous standby has not confirmed the fence")
-        .detail("The shard is fenced here, but a failover could lift the fence.")
-        .hint("Call shardid.release again."))
 }
