@@ -30,7 +30,8 @@ CREATE FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout)
     LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8eq';
 COMMENT ON FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout) IS 'Implements =';
 CREATE OPERATOR @extschema@.= (
-    LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq
+    LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq, HASHES,
+    COMMUTATOR = OPERATOR(@extschema@.=)
 );
 COMMENT ON OPERATOR @extschema@.= (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts are the same';
 
@@ -41,6 +42,15 @@ CREATE OPERATOR @extschema@.<> (
     LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne
 );
 COMMENT ON OPERATOR @extschema@.<> (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts differ';
+
+CREATE FUNCTION shardid._layout_hash(@extschema@.id_layout) RETURNS integer
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'hashint8';
+COMMENT ON FUNCTION shardid._layout_hash(@extschema@.id_layout) IS 'Hashes a layout';
+CREATE OPERATOR CLASS @extschema@.id_layout_ops DEFAULT FOR TYPE @extschema@.id_layout USING hash AS
+    OPERATOR 1 @extschema@.=,
+    FUNCTION 1 shardid._layout_hash(@extschema@.id_layout);
+COMMENT ON OPERATOR CLASS @extschema@.id_layout_ops USING hash IS 'Lets layouts be grouped and joined';
+COMMENT ON OPERATOR FAMILY @extschema@.id_layout_ops USING hash IS 'Lets layouts be grouped and joined';
 
 CREATE FUNCTION shardid._preset_names() RETURNS SETOF pg_catalog.text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 7 AS 'MODULE_PATHNAME', 'preset_names_wrapper';

@@ -139,3 +139,10 @@ fn the_pages_table_of_presets_is_true() {
         assert!(include_str!("../docs/layouts.md").contains(&row), "{row}");
     }
 }
+
+#[test]
+fn two_spellings_of_a_layout_group_together() {
+    let typed = "ARRAY['Twitter', '41/10/12@1288834974657', 'tsid']::id_layout[]";
+    let count = format!("SELECT count(*) FROM (SELECT DISTINCT unnest({typed})) layouts");
+    assert_eq!(Server::start().owner().int(&count), 2);
+}

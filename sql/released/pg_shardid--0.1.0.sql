@@ -97,7 +97,8 @@ CREATE FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout)
     LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8eq';
 COMMENT ON FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout) IS 'Implements =';
 CREATE OPERATOR @extschema@.= (
-    LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq
+    LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq, HASHES,
+    COMMUTATOR = OPERATOR(@extschema@.=)
 );
 COMMENT ON OPERATOR @extschema@.= (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts are the same';
 
@@ -108,6 +109,15 @@ CREATE OPERATOR @extschema@.<> (
     LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne
 );
 COMMENT ON OPERATOR @extschema@.<> (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts differ';
+
+CREATE FUNCTION shardid._layout_hash(@extschema@.id_layout) RETURNS integer
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'hashint8';
+COMMENT ON FUNCTION shardid._layout_hash(@extschema@.id_layout) IS 'Hashes a layout';
+CREATE OPERATOR CLASS @extschema@.id_layout_ops DEFAULT FOR TYPE @extschema@.id_layout USING hash AS
+    OPERATOR 1 @extschema@.=,
+    FUNCTION 1 shardid._layout_hash(@extschema@.id_layout);
+COMMENT ON OPERATOR CLASS @extschema@.id_layout_ops USING hash IS 'Lets layouts be grouped and joined';
+COMMENT ON OPERATOR FAMILY @extschema@.id_layout_ops USING hash IS 'Lets layouts be grouped and joined';
 
 CREATE FUNCTION shardid._preset_names() RETURNS SETOF pg_catalog.text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 7 AS 'MODULE_PATHNAME', 'preset_names_wrapper';
@@ -677,7 +687,7 @@ BEGIN
     IF NOT FOUND THEN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of table %s does not exist', column_name, tbl),
-            HINT = 'Give the name as it is stored, without double quotes.';
+            HINT = 'Give the name as it is stored, without double quotes. A layout goes fourth, or as layout => ''twitter''.';
     ELSIF shardid._base_type(key.atttypid) NOT IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
        OR key.atttypid = '@extschema@.otid'::regtype THEN
         RAISE datatype_mismatch USING
@@ -693,21 +703,32 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._key_column IS 'The named column or else the primary key, if it can hold IDs';
 
--- Without this, a conversion could succeed and leave a table that turns every new row away.
-CREATE FUNCTION shardid._check_accepts(tbl pg_catalog.regclass, key pg_catalog.name, id pg_catalog.int8) RETURNS pg_catalog.void
+-- Planning a query reads the table's index expressions, and the functions in those and in its checks
+-- may look for other objects on the caller's path. The SET clause undoes the change on return.
+CREATE FUNCTION shardid._evaluate(query pg_catalog.text, path pg_catalog.text) RETURNS pg_catalog.text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    probe CONSTANT text := 'SELECT (%s) IS NOT FALSE FROM (SELECT $1 AS %I) new_row';
+    result text;
+BEGIN
+    PERFORM set_config('search_path', path, true);
+    EXECUTE query INTO result;
+    RETURN result;
+END $$;
+COMMENT ON FUNCTION shardid._evaluate IS 'The value of a query under a search_path';
+
+-- Without this, a conversion could succeed and leave a table that turns every new row away.
+CREATE FUNCTION shardid._check_accepts(tbl pg_catalog.regclass, key pg_catalog.name, id pg_catalog.int8, path pg_catalog.text)
+RETURNS pg_catalog.void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    probe CONSTANT text := 'SELECT (%s) IS NOT FALSE FROM (SELECT %s::bigint AS %I) new_row';
     key_number int2 := (SELECT attnum FROM pg_attribute WHERE attrelid = tbl AND attname = key);
     rule record;
-    accepted boolean;
 BEGIN
     FOR rule IN
         SELECT conname, pg_get_expr(conbin, conrelid) AS test FROM pg_constraint
         WHERE conrelid = tbl AND contype = 'c' AND conkey = ARRAY[key_number]
     LOOP
-        EXECUTE format(probe, rule.test, key) INTO accepted USING id;
-        IF NOT accepted THEN
+        IF NOT shardid._evaluate(format(probe, rule.test, id, key), path)::boolean THEN
             RAISE check_violation USING
                 MESSAGE = format('check constraint %I of %s would refuse new IDs', rule.conname, tbl),
                 DETAIL = format('They start near %s.', id),
@@ -716,13 +737,12 @@ BEGIN
     END LOOP;
 
     PERFORM FROM pg_partitioned_table WHERE partrelid = tbl AND partstrat <> 'h' AND partnatts = 1 AND partattrs[0] = key_number;
-    IF FOUND THEN
-        FOR rule IN SELECT coalesce(pg_get_partition_constraintdef(inhrelid), 'true') AS test FROM pg_inherits WHERE inhparent = tbl LOOP
-            EXECUTE format(probe, rule.test, key) INTO accepted USING id;
-            IF accepted THEN
-                RETURN;
-            END IF;
-        END LOOP;
+    -- Bounds, because a subpartition's constraint also tests the columns of the levels above.
+    IF FOUND AND NOT EXISTS (
+        SELECT FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid, pg_get_expr(c.relpartbound, c.oid) bound
+        WHERE inhparent = tbl AND (bound = 'DEFAULT' OR bound LIKE 'FOR VALUES FROM %' AND id <@ int8range(
+            substring(bound FROM 'FROM [(]''?(-?[0-9]+)')::bigint, substring(bound FROM 'TO [(]''?(-?[0-9]+)')::bigint))
+    ) THEN
         RAISE check_violation USING
             MESSAGE = format('no partition of %s would hold new IDs', tbl),
             DETAIL = format('They start near %s.', id),
@@ -730,6 +750,54 @@ BEGIN
     END IF;
 END $$;
 COMMENT ON FUNCTION shardid._check_accepts IS 'Refuses a table whose checks or partitions have no room for an ID';
+
+-- Each of these may be meant, as in a table that only ever refers to old rows, so none is refused.
+CREATE FUNCTION shardid._warn_of_neighbours(tbl pg_catalog.regclass, key pg_catalog.name, id pg_catalog.int8, path pg_catalog.text)
+RETURNS pg_catalog.void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    other record;
+    published text;
+BEGIN
+    FOR other IN
+        SELECT r.relation, r.column_name FROM shardid._reached_columns(tbl, key) r JOIN pg_class c ON c.oid = r.relation
+        WHERE (r.relation, r.column_name) <> (tbl, key) AND (NOT r.inherited OR c.relkind = 'p')
+          -- Another role's checks are code that the caller never chose to run.
+          AND c.relowner = (SELECT relowner FROM pg_class WHERE oid = tbl)
+          -- Under a table that is partitioned by the column, most partitions are meant for old keys.
+          AND NOT EXISTS (
+              SELECT FROM pg_partition_ancestors(c.oid) above
+              JOIN pg_partitioned_table p ON p.partrelid = above.relid AND p.partstrat <> 'h'
+              JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.partrelid, p.partattrs[0])
+              WHERE above.relid <> c.oid AND a.attname = r.column_name)
+    LOOP
+        BEGIN
+            PERFORM shardid._check_accepts(other.relation, other.column_name, id, path);
+        EXCEPTION WHEN check_violation THEN
+            RAISE WARNING '%', SQLERRM USING
+                DETAIL = format('Its column %I holds keys of %s, which will start near %s.', other.column_name, tbl, id),
+                HINT = 'Make room for them, unless it is meant only for old keys.';
+        WHEN undefined_function OR data_exception THEN
+            RAISE WARNING 'a check or partition bound of % fails on new IDs: %', other.relation, SQLERRM;
+        END;
+    END LOOP;
+
+    FOR other IN
+        SELECT c.confrelid::regclass AS relation FROM pg_constraint c JOIN pg_attribute a ON a.attrelid = c.conrelid
+        WHERE c.conrelid = tbl AND c.contype = 'f' AND c.conparentid = 0 AND a.attname = key AND c.conkey = ARRAY[a.attnum]
+    LOOP
+        RAISE WARNING 'column % of % refers to %, which will not have its new IDs', quote_ident(key), tbl, other.relation
+            USING HINT = format('Convert %s instead, and this column is widened with it.', other.relation);
+    END LOOP;
+
+    SELECT string_agg(DISTINCT n.relation::text, ', ') INTO published
+    FROM shardid._narrow_columns(tbl, key) n
+    JOIN pg_publication_tables p ON format('%I.%I', p.schemaname, p.tablename) = n.relation::text;
+    IF published IS NOT NULL THEN
+        RAISE WARNING 'logical replication will not widen the subscribers'' copies of %', published
+            USING HINT = 'Change their columns to bigint first, or replication stops at the first new ID.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._warn_of_neighbours IS 'Warns of other tables and subscribers that would turn new IDs away';
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -739,7 +807,7 @@ COMMENT ON FUNCTION shardid._check_accepts IS 'Refuses a table whose checks or p
 
 -- The columns that must become bigint for a key to hold IDs, and what stands in their way.
 
-CREATE FUNCTION shardid._narrow_columns(tbl pg_catalog.regclass, key pg_catalog.name)
+CREATE FUNCTION shardid._reached_columns(tbl pg_catalog.regclass, key pg_catalog.name)
 RETURNS TABLE (relation pg_catalog.regclass, column_name pg_catalog.name, number pg_catalog.int2, inherited pg_catalog.bool)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE reached (relid, name) AS (
@@ -764,6 +832,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     )
     SELECT a.attrelid::regclass, a.attname, a.attnum, a.attinhcount > 0
     FROM reached JOIN pg_attribute a ON (a.attrelid, a.attname) = (reached.relid, reached.name)
+$$;
+COMMENT ON FUNCTION shardid._reached_columns IS 'The columns that a key''s values reach';
+
+CREATE FUNCTION shardid._narrow_columns(tbl pg_catalog.regclass, key pg_catalog.name)
+RETURNS TABLE (relation pg_catalog.regclass, column_name pg_catalog.name, number pg_catalog.int2, inherited pg_catalog.bool)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT r.* FROM shardid._reached_columns(tbl, key) r JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.relation, r.number)
     WHERE shardid._base_type(a.atttypid) IN ('int2'::regtype, 'int4'::regtype)
 $$;
 COMMENT ON FUNCTION shardid._narrow_columns IS 'The columns narrower than bigint that a key''s values reach';
@@ -899,7 +974,8 @@ COMMENT ON FUNCTION shardid._overtake IS 'The statement, if any, that puts new I
 --   convert_order
 
 -- Switching a table to next_id. All of it runs with the caller's rights, and under a search_path
--- that makes every regclass and regtype print quoted and qualified.
+-- that makes every regclass and regtype print quoted and qualified. Only what can reach the caller's
+-- own functions (index expressions, checks, event triggers) runs with the caller's path as well.
 
 CREATE FUNCTION shardid._table_tree(tbl pg_catalog.regclass) RETURNS SETOF pg_catalog.regclass
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -936,7 +1012,7 @@ BEGIN
       AND NOT (c.relispartition AND current_setting('server_version_num')::int >= 170000);
 
     FOR widened IN
-        SELECT relation, array_agg(number) AS numbers, string_agg(quote_ident(column_name), ', ' ORDER BY number) AS names,
+        SELECT relation, array_agg(number) AS numbers,
                string_agg(format('ALTER COLUMN %I TYPE bigint', column_name), ', ' ORDER BY number) AS changes
         FROM shardid._narrow_columns(tbl, key) WHERE NOT inherited GROUP BY relation ORDER BY relation <> tbl, relation::text
     LOOP
@@ -948,8 +1024,8 @@ BEGIN
                 UNION SELECT confrelid::regclass FROM pg_constraint
                       WHERE contype = 'f' AND conrelid = widened.relation AND conkey && widened.numbers
                 ORDER BY 1), true),
-            -- A change of type throws the column's statistics away.
-            (format('ANALYZE %s (%s)', widened.relation, widened.names), 'SHARE UPDATE EXCLUSIVE', ARRAY[widened.relation], false);
+            -- A change of type throws away the column's statistics, and extended ones that include it.
+            (format('ANALYZE %s', widened.relation), 'SHARE UPDATE EXCLUSIVE', ARRAY[widened.relation], false);
     END LOOP;
 
     RETURN QUERY
@@ -982,11 +1058,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._is_indexed IS 'Whether indexes give a column''s highest value';
 
-CREATE FUNCTION shardid.convert_plan(
+CREATE FUNCTION shardid._convert_plan(
     tbl pg_catalog.regclass,
     shard_id pg_catalog.int8,
-    column_name pg_catalog.name DEFAULT NULL,
-    layout @extschema@.id_layout DEFAULT 'instagram'
+    column_name pg_catalog.name,
+    layout @extschema@.id_layout,
+    path pg_catalog.text
 ) RETURNS TABLE (
     step pg_catalog.int4,
     statement pg_catalog.text,
@@ -1011,12 +1088,13 @@ BEGIN
     PERFORM shardid._check_convertible(tbl);
     key := shardid._key_column(tbl, column_name);
     PERFORM shardid._check_widening(tbl, key);
-    EXECUTE format('SELECT max(%I) FROM %s', key, tbl) INTO highest;
+    highest := shardid._evaluate(format('SELECT pg_catalog.max(%I) FROM %s', key, tbl), path);
     overtake := shardid._overtake(tbl, highest, shard, layout);
     IF NOT EXISTS (SELECT FROM shardid._alterations(tbl, key, new_default)) THEN
         RETURN;
     END IF;
-    PERFORM shardid._check_accepts(tbl, key, greatest(present_id, highest));
+    PERFORM shardid._check_accepts(tbl, key, greatest(present_id, highest), path);
+    PERFORM shardid._warn_of_neighbours(tbl, key, greatest(present_id, highest), path);
     IF shard IS NULL THEN
         RAISE WARNING 'shardid.shard_id is not set'
             USING HINT = format('Inserts into %s will fail in sessions that do not have it.', tbl);
@@ -1041,16 +1119,18 @@ BEGIN
     ) s (phase, position, statement, lock, relations, rewrites, scans)
     ORDER BY 1;
 END $$;
-COMMENT ON FUNCTION shardid.convert_plan IS 'The statements that shardid.convert would run, with their locks, rewrites and scans';
+COMMENT ON FUNCTION shardid._convert_plan IS 'shardid.convert_plan, given the caller''s search_path';
 
-CREATE FUNCTION shardid.convert(
+CREATE FUNCTION shardid._convert(
     tbl pg_catalog.regclass,
     shard_id pg_catalog.int8,
-    column_name pg_catalog.name DEFAULT NULL,
-    layout @extschema@.id_layout DEFAULT 'instagram'
+    column_name pg_catalog.name,
+    layout @extschema@.id_layout,
+    path pg_catalog.text
 ) RETURNS SETOF pg_catalog.text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     locked text;
+    statements text[];
     statement text;
 BEGIN
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -1066,11 +1146,47 @@ BEGIN
         locked := tbl::text;
         EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', locked);
     END LOOP;
-    FOREACH statement IN ARRAY ARRAY(SELECT p.statement FROM shardid.convert_plan(tbl, shard_id, column_name, layout) p ORDER BY step) LOOP
+    statements := ARRAY(SELECT p.statement FROM shardid._convert_plan(tbl, shard_id, column_name, layout, path) p ORDER BY step);
+    PERFORM set_config('search_path', path, true);
+    FOREACH statement IN ARRAY statements LOOP
         EXECUTE statement;
         RETURN NEXT statement;
     END LOOP;
 END $$;
+COMMENT ON FUNCTION shardid._convert IS 'shardid.convert, given the caller''s search_path';
+
+-- This and the two below have no SET clause, which would hide the caller's path.
+CREATE FUNCTION shardid._callers_path() RETURNS pg_catalog.text LANGUAGE sql STABLE AS $$
+    -- The path that the statements were printed under goes first, so that their names keep their meaning.
+    SELECT pg_catalog.rtrim(pg_catalog.concat('pg_catalog, pg_temp, ', pg_catalog.current_setting('search_path')), ', ')
+$$;
+COMMENT ON FUNCTION shardid._callers_path IS 'The search_path under which a conversion''s statements run';
+
+CREATE FUNCTION shardid.convert_plan(
+    tbl pg_catalog.regclass,
+    shard_id pg_catalog.int8,
+    column_name pg_catalog.name DEFAULT NULL,
+    layout @extschema@.id_layout DEFAULT 'instagram'
+) RETURNS TABLE (
+    step pg_catalog.int4,
+    statement pg_catalog.text,
+    lock pg_catalog.text,
+    relations pg_catalog.regclass[],
+    rewrites pg_catalog.bool,
+    scans pg_catalog.bool
+) LANGUAGE sql AS $$
+    SELECT * FROM shardid._convert_plan(tbl, shard_id, column_name, layout, shardid._callers_path())
+$$;
+COMMENT ON FUNCTION shardid.convert_plan IS 'The statements that shardid.convert would run, with their locks, rewrites and scans';
+
+CREATE FUNCTION shardid.convert(
+    tbl pg_catalog.regclass,
+    shard_id pg_catalog.int8,
+    column_name pg_catalog.name DEFAULT NULL,
+    layout @extschema@.id_layout DEFAULT 'instagram'
+) RETURNS SETOF pg_catalog.text LANGUAGE sql AS $$
+    SELECT * FROM shardid._convert(tbl, shard_id, column_name, layout, shardid._callers_path())
+$$;
 COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its rows and keys, and returns the statements that it ran';
 /* </end connected objects> */
 
