@@ -1,7 +1,7 @@
 # PG=17 chooses a PostgreSQL major, fetching it if need be. PG_CONFIG=... names an installation.
 export PG PG_CONFIG DESTDIR
 
-.PHONY: help demo demo-cluster install uninstall package test test-all lint bench soak
+.PHONY: help demo demo-cluster all install uninstall package test test-all lint bench soak
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -12,6 +12,9 @@ demo: ## Build, and show a first query on a throwaway server
 
 demo-cluster: ## Show a router and two data servers moving a shard
 	@scripts/demo-cluster
+
+all: ## Make a release build for the PostgreSQL of PG_CONFIG
+	@scripts/build
 
 install: ## Install a release build into the PostgreSQL of PG_CONFIG
 	@scripts/install

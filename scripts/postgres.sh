@@ -16,14 +16,14 @@ default_major() {
         major_of pg_config
     else
         has_apt || die "no PostgreSQL found; name one with PG_CONFIG=/path/to/pg_config"
-        apt-cache show postgresql >/dev/null 2>&1 || refresh_apt
+        need_package_lists
         apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p' | sed -n 1p
     fi
 }
 
 apt_has_postgres() {
     has_apt || return 1
-    apt-cache show postgresql >/dev/null 2>&1 || refresh_apt
+    need_package_lists
     apt-cache show "postgresql-server-dev-$1" 2>/dev/null | grep '^Version' >/dev/null
 }
 
@@ -41,8 +41,7 @@ fetch_postgres() {
             origin=/usr/lib/postgresql/$1/bin/pg_config
             return
         fi
-        step "Missing PostgreSQL $1: fetching it from conda-forge into $conda"
-        micromamba create -y -q -p "$conda" -c conda-forge "postgresql=$1" >&2
+        fetch_from_conda "PostgreSQL $1" "$conda" "postgresql=$1"
     fi
     origin=$conda/bin/pg_config
 }

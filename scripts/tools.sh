@@ -18,6 +18,14 @@ refresh_apt() {
     fi
 }
 
+need_package_lists() { apt-cache show postgresql >/dev/null 2>&1 || refresh_apt; }
+
+# Installs package $3, which the user knows as $1, into directory $2.
+fetch_from_conda() {
+    step "Missing $1: fetching it from conda-forge into $2"
+    micromamba create -y -q -p "$2" -c conda-forge "$3" >&2
+}
+
 need_packages() {
     local package missing=()
     if ! has_apt; then
