@@ -1,8 +1,13 @@
 //! SQL functions that run once a row. `#[pg_extern]` switches memory contexts and walks the
 //! arguments through an iterator, which costs about as much as taking a tick.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use pgrx::pg_sys;
 
+use super::report::or_raise;
+use crate::logic::error::Result;
 use crate::logic::layout::Layout;
 
 /// The by-value arguments of a call.
@@ -10,13 +15,6 @@ use crate::logic::layout::Layout;
 pub struct Arguments(pg_sys::FunctionCallInfo);
 
 impl Arguments {
-    /// # Safety
-    /// `call` is the call in progress.
-    #[inline(always)]
-    pub unsafe fn of(call: pg_sys::FunctionCallInfo) -> Self {
-        Self(call)
-    }
-
     /// `None` for null.
     #[inline(always)]
     pub fn bigint(self, index: usize) -> Option<i64> {
@@ -32,6 +30,25 @@ impl Arguments {
     pub fn layout(self, index: usize) -> Option<Layout> {
         self.bigint(index).map(|word| Layout::from_stored(word.cast_unsigned()))
     }
+}
+
+/// Catching costs nothing until something unwinds, and only then is pgrx's guard entered.
+///
+/// # Safety
+/// `call` is the call in progress, and the caller's frame has nothing to drop.
+#[inline(always)]
+pub unsafe fn run(
+    call: pg_sys::FunctionCallInfo,
+    body: impl FnOnce(Arguments) -> Result<i64>,
+) -> pg_sys::Datum {
+    #[cold]
+    #[inline(never)]
+    fn raise(payload: Box<dyn Any + Send>) -> pg_sys::Datum {
+        // SAFETY: the guard raises the error by a long jump, over frames that have nothing to drop.
+        unsafe { pg_sys::panic::pgrx_extern_c_guard(|| resume_unwind(payload)) }
+    }
+    catch_unwind(AssertUnwindSafe(|| or_raise(|| body(Arguments(call))).into()))
+        .unwrap_or_else(raise)
 }
 
 /// Exports `$symbol` as a version 1 function that returns 8 bytes by value. `$info` must be the
@@ -55,15 +72,8 @@ macro_rules! hot_function {
             ) -> $crate::logic::error::Result<i64> {
                 $body
             }
-            // SAFETY: PostgreSQL passes the call, and this frame has nothing to drop when the guard raises an error.
-            unsafe {
-                pgrx::pg_sys::panic::pgrx_extern_c_guard(move || {
-                    $crate::server::report::or_raise(|| {
-                        body($crate::server::hot_call::Arguments::of(call))
-                    })
-                    .into()
-                })
-            }
+            // SAFETY: PostgreSQL passes the call.
+            unsafe { $crate::server::hot_call::run(call, body) }
         }
     };
 }

@@ -5,12 +5,14 @@ use crate::report::{Samples, at_most, interleaved, seconds, table};
 
 /// Under the 1,024,000 IDs that one shard may borrow, so that pacing stays out of the cost.
 const BURST: usize = 1_000_000;
+/// Many short runs give steadier ratios than a few long ones.
+const SHORT: usize = 50_000;
 const ID: &str = "4059848325275325441";
 const KEY: &str = "'0123456789abcdef'";
 
 fn ns_a_row(bench: &mut Bench, call: &str, rows: usize) -> f64 {
     bench.drain_lead();
-    let query = format!("SELECT count({call}) FROM generate_series(1, {rows}) n");
+    let query = format!("SELECT count({call}) FROM generate_series(1::bigint, {rows}) n");
     seconds(|| bench.db.run(&query)) * 1e9 / rows as f64
 }
 
@@ -27,19 +29,20 @@ fn measure(bench: &mut Bench, rounds: usize, cases: &[(&str, usize)]) -> Vec<Sam
 
 pub fn one_call(bench: &mut Bench) {
     let mut cases = vec![
-        ("clock_timestamp()", BURST),
-        ("nextval('plain')", BURST),
-        ("next_id(5)", BURST),
-        ("next_id(6, 'twitter')", BURST),
-        ("otid_generate()", BURST),
-        ("id_time(n)", BURST),
-        ("gen_random_uuid()", BURST / 10),
-        ("recipe(5)", BURST / 10),
+        ("clock_timestamp()", SHORT),
+        ("nextval('plain')", SHORT),
+        ("next_id(5)", SHORT),
+        ("next_id(5, 'twitter')", SHORT),
+        ("otid_generate()", SHORT),
+        ("id_time(n)", SHORT),
+        ("n", SHORT),
+        ("gen_random_uuid()", SHORT / 10),
+        ("recipe(5)", SHORT / 10),
     ];
     if bench.has_uuidv7() {
-        cases.push(("uuidv7()", BURST / 10));
+        cases.push(("uuidv7()", SHORT / 10));
     }
-    let samples = measure(bench, bench.rounds * 3, &cases);
+    let samples = measure(bench, bench.rounds * 20, &cases);
     let [clock, nextval, next_id, twitter, otid, id_time, ..] = &samples[..] else {
         unreachable!()
     };
@@ -69,7 +72,7 @@ pub fn text_forms(bench: &mut Bench) {
         format!("id_encrypt({ID} + n, {KEY})"),
         format!("id_decrypt(id_encrypt({ID} + n, {KEY}), {KEY})"),
     ];
-    let cases: Vec<_> = calls.iter().map(|call| (call.as_str(), 50_000)).collect();
+    let cases: Vec<_> = calls.iter().map(|call| (call.as_str(), SHORT)).collect();
     let samples = measure(bench, bench.rounds, &cases);
     table("Text forms", &["Form", "To text, ns a row", "There and back, ns a row"]);
     for (form, pair) in ["base32", "shortcode", "encrypted"].iter().zip(samples.chunks(2)) {
@@ -105,10 +108,13 @@ pub fn scaling(bench: &mut Bench) {
         first_use * 1e6 / 8192.0
     );
 
-    bench.db.run("SET shardid.max_lead = 0");
+    let burst =
+        format!("SELECT count(next_id(5)) FROM (SELECT generate_series(1, {})) rows", 3 * BURST);
+    // The first run uses up the lead.
+    bench.db.run(&burst);
     println!(
         "- Sustained rate of one shard: {:.3}M IDs a second",
-        1e3 / ns_a_row(bench, "next_id(5)", 3 * BURST)
+        3.0 / seconds(|| bench.db.run(&burst))
     );
     bench.db = others;
 }

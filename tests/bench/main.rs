@@ -33,7 +33,6 @@ fn main() {
     let settings = [
         "fsync = on",
         "shared_buffers = 1GB",
-        "work_mem = 1GB",
         "max_wal_size = 8GB",
         "jit = off",
         "autovacuum = off",
