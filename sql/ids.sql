@@ -27,10 +27,14 @@ CREATE FUNCTION @extschema@.id_decode(id bigint, layout @extschema@.id_layout DE
 COMMENT ON FUNCTION @extschema@.id_decode(bigint, @extschema@.id_layout) IS
     'The time, shard and sequence number of an ID';
 
-CREATE FUNCTION @extschema@.id_time(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
-    RETURNS pg_catalog.timestamptz
+-- Two functions and not a default, so that the usual one is compiled for its layout.
+CREATE FUNCTION @extschema@.id_time(id bigint) RETURNS pg_catalog.timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_time_wrapper';
-COMMENT ON FUNCTION @extschema@.id_time(bigint, @extschema@.id_layout) IS 'The time of an ID';
+COMMENT ON FUNCTION @extschema@.id_time(bigint) IS 'The time of an ID';
+
+CREATE FUNCTION @extschema@.id_time(id bigint, layout @extschema@.id_layout) RETURNS pg_catalog.timestamptz
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_time_in_layout_wrapper';
+COMMENT ON FUNCTION @extschema@.id_time(bigint, @extschema@.id_layout) IS 'The time of an ID, in a layout';
 
 CREATE FUNCTION @extschema@.id_shard(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
     RETURNS integer

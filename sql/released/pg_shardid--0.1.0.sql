@@ -164,10 +164,14 @@ CREATE FUNCTION @extschema@.id_decode(id bigint, layout @extschema@.id_layout DE
 COMMENT ON FUNCTION @extschema@.id_decode(bigint, @extschema@.id_layout) IS
     'The time, shard and sequence number of an ID';
 
-CREATE FUNCTION @extschema@.id_time(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
-    RETURNS pg_catalog.timestamptz
+-- Two functions and not a default, so that the usual one is compiled for its layout.
+CREATE FUNCTION @extschema@.id_time(id bigint) RETURNS pg_catalog.timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_time_wrapper';
-COMMENT ON FUNCTION @extschema@.id_time(bigint, @extschema@.id_layout) IS 'The time of an ID';
+COMMENT ON FUNCTION @extschema@.id_time(bigint) IS 'The time of an ID';
+
+CREATE FUNCTION @extschema@.id_time(id bigint, layout @extschema@.id_layout) RETURNS pg_catalog.timestamptz
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_time_in_layout_wrapper';
+COMMENT ON FUNCTION @extschema@.id_time(bigint, @extschema@.id_layout) IS 'The time of an ID, in a layout';
 
 CREATE FUNCTION @extschema@.id_shard(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
     RETURNS integer
@@ -1209,7 +1213,7 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:36
+-- src/api/ids.rs:43
 -- pg_shardid::api::ids::current_shard
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1221,13 +1225,13 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:87
+-- src/api/ids.rs:94
 -- pg_shardid::api::ids::id_backfill
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:41
+-- src/api/ids.rs:48
 -- pg_shardid::api::ids::id_decode
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1245,7 +1249,7 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:61
+-- src/api/ids.rs:68
 -- pg_shardid::api::ids::id_floor
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1263,7 +1267,7 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:75
+-- src/api/ids.rs:82
 -- pg_shardid::api::ids::id_json
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1293,19 +1297,19 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:56
+-- src/api/ids.rs:63
 -- pg_shardid::api::ids::id_make
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:51
+-- src/api/ids.rs:58
 -- pg_shardid::api::ids::id_sequence
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:46
+-- src/api/ids.rs:53
 -- pg_shardid::api::ids::id_shard
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */

@@ -27,10 +27,17 @@ hot_function!(next_id_of_setting_wrapper, pg_finfo_next_id_of_setting_wrapper, |
     generate(Some(settings::shard_id()?), Layout::INSTAGRAM)
 });
 
+#[inline(always)]
+fn time_of(id: Option<i64>, layout: Layout) -> Result<i64> {
+    Ok(Time { unix_ms: layout.decode(not_null("id", id)?)?.unix_ms }.to_postgres())
+}
+
 hot_function!(id_time_wrapper, pg_finfo_id_time_wrapper, |arguments| {
-    let layout = not_null("layout", arguments.layout(1))?;
-    let parts = layout.decode(not_null("id", arguments.bigint(0))?)?;
-    Ok(Time { unix_ms: parts.unix_ms }.to_postgres())
+    time_of(arguments.bigint(0), Layout::INSTAGRAM)
+});
+
+hot_function!(id_time_in_layout_wrapper, pg_finfo_id_time_in_layout_wrapper, |arguments| {
+    time_of(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
 });
 
 #[pg_extern(sql = false)]

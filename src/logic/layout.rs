@@ -127,9 +127,10 @@ impl Layout {
 
     #[inline]
     pub fn shard(self, number: i64) -> Result<Shard> {
-        Shard::new(number)
-            .filter(|_| number <= self.max_shard())
-            .ok_or_else(|| self.no_such_shard(number))
+        if !(0..=self.max_shard()).contains(&number) {
+            return Err(self.no_such_shard(number));
+        }
+        Shard::new(number).ok_or_else(|| self.no_such_shard(number))
     }
 
     #[cold]

@@ -65,7 +65,7 @@ impl Rule for Draw {
     #[inline]
     fn after(&self, last: Tick, now_ms: i64) -> Tick {
         if now_ms > last.unix_ms() {
-            Tick::new(now_ms, (self.0 & MAX_RANDOM) >> FREE_BITS)
+            Tick::at_clock(now_ms, (self.0 & MAX_RANDOM) >> FREE_BITS)
         } else {
             Tick(last.0.saturating_add(1 + u64::from(self.0 >> 30)))
         }

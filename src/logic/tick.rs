@@ -36,10 +36,19 @@ impl Tick {
     /// The number does not restart with each millisecond, which keeps `id % n` even at any rate.
     #[inline]
     pub fn next(self, max_number: u32, now_ms: i64) -> Self {
-        if self.number() < max_number.min(Self::MAX_NUMBER) {
-            Self::new(self.unix_ms().max(now_ms), self.number() + 1)
+        let next = if self.number() < max_number.min(Self::MAX_NUMBER) {
+            Self(self.0 + 1)
         } else {
-            Self::new((self.unix_ms() + 1).max(now_ms), 0)
-        }
+            Self::new(self.unix_ms() + 1, 0)
+        };
+        if now_ms > next.unix_ms() { Self::at_clock(now_ms, next.number()) } else { next }
+    }
+
+    /// Cold, so that catching up is a branch. The usual tick then does not depend on the clock's
+    /// value, and the processor works on while the clock is being read.
+    #[cold]
+    #[inline(never)]
+    pub fn at_clock(now_ms: i64, number: u32) -> Self {
+        Self::new(now_ms, number)
     }
 }

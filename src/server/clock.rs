@@ -1,16 +1,21 @@
 //! The wall clock, and waiting on the real one.
 
+use std::mem::MaybeUninit;
 use std::time::{Duration, Instant};
 
 use pgrx::pg_sys;
 
+/// The call that `clock_timestamp()` makes. It reaches the kernel's page in fewer steps than `clock_gettime`.
 #[inline]
 pub fn now_ms() -> i64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is valid to write to, and every system has this clock.
-    unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &raw mut now) };
+    let mut now = MaybeUninit::uninit();
+    // SAFETY: given somewhere to write, it cannot fail.
+    let now: libc::timeval = unsafe {
+        libc::gettimeofday(now.as_mut_ptr(), std::ptr::null_mut());
+        now.assume_init()
+    };
     // The kernel keeps its clock within 300 years of 1970, far from any overflow.
-    now.tv_sec.wrapping_mul(1000).wrapping_add(now.tv_nsec / 1_000_000)
+    now.tv_sec.wrapping_mul(1000).wrapping_add((now.tv_usec as u32 / 1000).into())
 }
 
 /// Lets a millisecond of monotonic time pass, obeying cancel and `statement_timeout`.

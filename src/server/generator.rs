@@ -66,6 +66,7 @@ fn next_tick(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> R
     Ok(issued.tick)
 }
 
+#[cold]
 #[inline(never)]
 fn slow_path(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> Result<Issued> {
     transaction::require_not_parallel(command);

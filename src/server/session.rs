@@ -28,6 +28,14 @@ struct Checked {
     wide: FxHashMap<CounterKey, &'static Counter>,
 }
 
+impl Checked {
+    #[cold]
+    #[inline(never)]
+    fn wide(&self, key: CounterKey) -> Option<&'static Counter> {
+        self.wide.get(&key).copied()
+    }
+}
+
 // Any call into PostgreSQL can run `on_invalidation`, so no borrow of these spans one.
 static SESSION: BackendLocal<Cell<Option<Session>>> = BackendLocal::new(Cell::new(None));
 static CHECKED: BackendLocal<RefCell<Checked>> = BackendLocal::new(RefCell::new(Checked {
@@ -91,10 +99,11 @@ pub fn ready(key: CounterKey, gate: Gate) -> Option<&'static Counter> {
 
 #[inline]
 pub fn checked(key: CounterKey) -> Option<&'static Counter> {
-    let checked = CHECKED.borrow();
+    // SAFETY: nothing borrows it mutably before we return. A guard would cost the hot path two stores.
+    let checked = unsafe { CHECKED.try_borrow_unguarded() }.ok()?;
     match checked.narrow.get(key.index()) {
         Some(counter) => *counter,
-        None => checked.wide.get(&key).copied(),
+        None => checked.wide(key),
     }
 }
 

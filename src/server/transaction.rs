@@ -69,7 +69,9 @@ extern "C-unwind" fn on_event(event: XactEvent::Type, _argument: *mut c_void) {
 
 #[inline]
 pub fn rely_on(lsn: Lsn) {
-    STATE.lease_lsn.set(STATE.lease_lsn.get().max(lsn));
+    if lsn > STATE.lease_lsn.get() {
+        STATE.lease_lsn.set(lsn);
+    }
 }
 
 pub fn hold(gate: Gate, floor: Oid) {
@@ -143,6 +145,7 @@ pub fn is_on_standby() -> bool {
 }
 
 /// Fails as `nextval` does.
+#[cold]
 pub fn require_writable(command: &CStr) {
     // SAFETY: it only raises an error that names the command.
     unsafe { pg_sys::PreventCommandIfReadOnly(command.as_ptr()) };
