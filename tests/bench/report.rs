@@ -53,7 +53,7 @@ pub fn table(title: &str, columns: &[&str]) {
 
 pub fn at_most(what: &str, value: f64, limit: f64) {
     println!(
-        "- {what}: {value:.2}, target at most {limit:.2}: {}",
+        "- {what}: {value:.3}, target at most {limit:.2}: {}",
         if value <= limit { "met" } else { "MISSED" }
     );
 }
