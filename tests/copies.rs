@@ -169,8 +169,10 @@ fn ids_of_a_first_use_that_was_undone_outlive_the_extension() {
 /// Checks that shared memory stays as the first few runs of `cycle` left it.
 fn memory_stays_flat(server: &Server, cycles: u32, mut cycle: impl FnMut()) {
     let memory = || {
-        let unused = "SELECT size FROM pg_shmem_allocations WHERE name IS NULL";
-        (server.connect("postgres", "postgres").int(unused), server.dynamic_shared_memory())
+        // PostgreSQL's own hash tables take anonymous memory as the buffer pool fills.
+        let named =
+            "SELECT sum(allocated_size) FROM pg_shmem_allocations WHERE name <> '<anonymous>'";
+        (server.connect("postgres", "postgres").int(named), server.dynamic_shared_memory())
     };
     (0..3).for_each(|_| cycle());
     let before = memory();
