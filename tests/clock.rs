@@ -103,8 +103,7 @@ fn rewind_undoes_a_year_ahead_for_good() {
     sound.take_all(&mut db);
 
     server.set_clock("-3600");
-    server.crash();
-    server.start_again();
+    server.crash_and_restart();
     let mut db = server.owner();
     sound.take_all(&mut db);
     assert!(db.holds(back_in_the_present));
@@ -120,8 +119,7 @@ fn rewinding_one_shard_keeps_the_promise_of_those_without_a_sequence() {
     history.take(&mut db, &many_shards());
     server.set_clock("+0");
     assert!(db.holds("SELECT NOT isempty(shardid.rewind(5))"));
-    server.crash();
-    server.start_again();
+    server.crash_and_restart();
     history.take(&mut server.owner(), &many_shards());
 }
 
@@ -166,8 +164,7 @@ fn a_burst_and_a_restart_are_not_a_clock_behind() {
         .owner()
         .int(&format!("SELECT max(next_id(5, {NARROW})) FROM generate_series(1, 4003)"));
     assert!(server.owner().holds(&format!("SELECT id_time({last}, {NARROW}) = now() + '1s'")));
-    server.crash();
-    server.start_again();
+    server.crash_and_restart();
     assert!(server.owner().int(&format!("SELECT next_id(5, {NARROW})")) > last);
 }
 

@@ -51,12 +51,10 @@ impl Story {
                 self.server.kill_backend(victim.int("SELECT pg_backend_pid()"));
             }
             Fault::ImmediateShutdown => {
-                self.server.crash();
-                self.server.start_again();
+                self.server.crash_and_restart();
             }
             Fault::CleanRestart => {
-                self.server.stop();
-                self.server.start_again();
+                self.server.restart();
             }
         }
         self.server.owner()

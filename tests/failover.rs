@@ -108,8 +108,7 @@ fn a_standby_makes_otids_and_shows_status_and_keeps_the_promise_once_promoted() 
     standby.promote();
     // This connection has been counting in memory alone, and must now notice the sequences.
     history.take_all(&mut reader);
-    standby.crash();
-    standby.start_again();
+    standby.crash_and_restart();
     history.take_all(&mut standby.owner());
 }
 

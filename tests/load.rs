@@ -169,8 +169,7 @@ fn a_first_use_is_rolled_back() {
         history.take_all(&mut first);
         first.run(end);
         history.take_all(&mut other);
-        server.crash();
-        server.start_again();
+        server.crash_and_restart();
         history.take_all(&mut server.owner());
         server.owner().run(
             "DROP EXTENSION pg_shardid; DROP SCHEMA shardid CASCADE; CREATE EXTENSION pg_shardid",

@@ -20,14 +20,9 @@ fn interrupt(server: &mut Server, mut pending: Pending, fault: Fault) {
         Fault::Cancel => pending.cancel(),
         Fault::Terminate => pending.terminate(),
         Fault::KillBackend => server.kill_backend(pending.pid),
-        Fault::Crash => restart_after_a_crash(server),
+        Fault::Crash => server.crash_and_restart(),
     }
     pending.finish().expect_err(&format!("the step went on after {fault:?}"));
-}
-
-fn restart_after_a_crash(server: &mut Server) {
-    server.crash();
-    server.start_again();
 }
 
 /// The old owner and the new, which is fenced, so that nothing but a finished adopt lets it issue.
@@ -85,7 +80,7 @@ fn a_token_that_never_reached_its_client_is_given_again() {
     holder.run("COMMIT");
     let token = repeat.finish().unwrap();
     assert_eq!(release(&old, 5), token);
-    restart_after_a_crash(&mut old);
+    old.crash_and_restart();
     assert_fenced(&old, 5);
     assert_eq!(release(&old, 5), token);
     adopt(&new, &token);
@@ -106,7 +101,7 @@ fn an_interrupted_adopt_is_finished_by_repeating_it() {
         assert_fenced(&old, shard);
 
         adopt(&new, &token);
-        restart_after_a_crash(&mut new);
+        new.crash_and_restart();
         let first = next_id(&mut new.owner(), shard);
         assert!(first > last, "after {fault:?}");
         adopt(&new, &token);

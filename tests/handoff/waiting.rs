@@ -30,8 +30,7 @@ fn release_waits_for_the_transactions_that_hold_the_shards_ids() {
     }
 
     holder.run("BEGIN; INSERT INTO issued VALUES (next_id(5)); PREPARE TRANSACTION 'p'");
-    server.crash();
-    server.start_again();
+    server.crash_and_restart();
     let pending = Pending::release(&server, 5).waiting_for("Lock");
     server.owner().run("COMMIT PREPARED 'p'");
     pending.finish().unwrap();

@@ -233,6 +233,16 @@ impl Server {
         self.end(libc::SIGQUIT);
     }
 
+    pub fn restart(&mut self) {
+        self.stop();
+        self.start_again();
+    }
+
+    pub fn crash_and_restart(&mut self) {
+        self.crash();
+        self.start_again();
+    }
+
     /// `kill -9` of a backend. Returns when the server has recovered.
     pub fn kill_backend(&mut self, pid: i64) {
         let recoveries =

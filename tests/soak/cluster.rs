@@ -88,8 +88,7 @@ impl Site {
     }
 
     fn crash(&mut self) {
-        self.primary.crash();
-        self.primary.start_again();
+        self.primary.crash_and_restart();
     }
 }
 
@@ -141,8 +140,7 @@ impl Cluster {
             }
             Fault::ImmediateShutdown => site.crash(),
             Fault::CleanRestart => {
-                site.primary.stop();
-                site.primary.start_again();
+                site.primary.restart();
             }
             Fault::ClockStep => {}
             Fault::Promotion => {
