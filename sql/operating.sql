@@ -25,9 +25,9 @@ CREATE FUNCTION shardid.rewind_otid() RETURNS pg_catalog.int8range
 COMMENT ON FUNCTION shardid.rewind_otid() IS
     'Brings the OTID counter back from the future, and returns the OTIDs that could come again';
 
-CREATE FUNCTION shardid._shards_in_memory() RETURNS SETOF integer
-    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'shards_in_memory_wrapper';
-COMMENT ON FUNCTION shardid._shards_in_memory() IS 'The shards used since the server started';
+CREATE FUNCTION shardid._shards_in_use() RETURNS SETOF integer
+    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'shards_in_use_wrapper';
+COMMENT ON FUNCTION shardid._shards_in_use() IS 'The shards that have a sequence, or were used since the server started';
 
 CREATE FUNCTION shardid._read_counter(shard_id integer)
     RETURNS TABLE (counter_ms bigint, ceiling_ms bigint, lead_ms bigint, clock_behind boolean, listed boolean)
@@ -52,11 +52,7 @@ AS $$
            CASE WHEN counter.counter_ms > 1 THEN timestamptz 'epoch' + counter.counter_ms * interval '1 ms' END,
            CASE WHEN counter.ceiling_ms > 1 THEN timestamptz 'epoch' + counter.ceiling_ms * interval '1 ms' END,
            fence.generation
-    FROM (SELECT shardid._shards_in_memory()
-          UNION SELECT substr(relname, 7)::integer FROM pg_class
-                WHERE relnamespace = 'shardid'::regnamespace AND relkind = 'S'
-                  AND CASE WHEN relname ~ '^shard_(0|[1-9][0-9]{0,9})$'
-                           THEN substr(relname, 7)::bigint <= 2147483647 END
+    FROM (SELECT shardid._shards_in_use()
           UNION SELECT shard_id FROM shardid.fences
           UNION SELECT NULL) AS used (shard_id)
     LEFT JOIN shardid.fences AS fence USING (shard_id)

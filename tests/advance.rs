@@ -8,11 +8,6 @@ const SEND_AHEAD: &str =
     "SELECT shardid.advance(7, id_make(now() + interval '5 years', 7, 0), force => true)";
 const SHARD: &[&str] = &["next_id(7)"];
 
-fn restart(server: &mut Server) {
-    server.crash();
-    server.start_again();
-}
-
 #[test]
 fn a_shard_sent_far_ahead_leaves_the_others_in_the_present() {
     let mut server = Server::start();
@@ -21,7 +16,7 @@ fn a_shard_sent_far_ahead_leaves_the_others_in_the_present() {
         "DO $$ BEGIN PERFORM shardid.advance(7, id_make(now() + interval '5 years', 7, 0), force => true); END $$;
          SELECT next_id(7) FROM generate_series(1, 3000)",
     );
-    restart(&mut server);
+    server.crash_and_restart();
     let mut db = server.owner();
     assert!(db.int("SELECT next_id(7)") > *ahead.last().unwrap());
     assert!(db.holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
@@ -57,7 +52,7 @@ fn another_transaction_waits_for_that_advance_instead_of_using_the_floor() {
     });
     advancing.run("COMMIT");
     let id = taken.join().unwrap();
-    restart(&mut server);
+    server.crash_and_restart();
     assert!(server.owner().int("SELECT next_id(7)") > id);
     assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
 }
@@ -70,7 +65,7 @@ fn ids_outlive_the_savepoint_that_took_their_sequence_away() {
     db.run("BEGIN; SAVEPOINT s");
     history.take(&mut db, SHARD);
     db.run("ROLLBACK TO s; COMMIT");
-    restart(&mut server);
+    server.crash_and_restart();
     history.take(&mut server.owner(), SHARD);
 }
 
@@ -82,7 +77,7 @@ fn ids_of_a_prepared_advance_are_safe_before_it_commits() {
     db.run(&format!("BEGIN; {SEND_AHEAD}"));
     history.take(&mut db, SHARD);
     db.run("PREPARE TRANSACTION 'advance'");
-    restart(&mut server);
+    server.crash_and_restart();
     history.take(&mut server.owner(), SHARD);
     server.owner().run("COMMIT PREPARED 'advance'");
     history.take(&mut server.owner(), SHARD);
@@ -100,7 +95,59 @@ fn rewinding_one_shard_spares_another_that_only_the_floor_covered() {
     server.set_clock("+0");
     server.start_again();
     assert!(server.owner().holds("SELECT NOT isempty(shardid.rewind(1))"));
-    restart(&mut server);
+    server.crash_and_restart();
     history.take(&mut server.owner(), SHARD);
     assert!(server.owner().holds("SELECT id_time(next_id(1)) < now() + interval '1 hour'"));
+}
+
+#[test]
+fn rewinding_one_shard_spares_another_that_the_floor_put_only_just_ahead() {
+    let mut server = Server::with_movable_clock();
+    let (mut creating, mut history) = (server.owner(), History::default());
+    server.set_clock("2030-01-01 00:00:00");
+    creating.run("BEGIN; SELECT next_id(7)");
+    server.set_clock("2030-01-01 00:00:01");
+    history.take(&mut server.owner(), SHARD);
+    creating.run("COMMIT");
+    server.crash_and_restart();
+    server.set_clock("2031-01-01 00:00:00");
+    server.owner().run("SELECT next_id(1)");
+    server.set_clock("2030-01-01 00:00:01");
+    assert!(server.owner().holds("SELECT NOT isempty(shardid.rewind(1))"));
+    history.take(&mut server.owner(), SHARD);
+}
+
+#[test]
+fn a_prepared_advance_holds_as_soon_as_it_commits() {
+    let settings = &["max_prepared_transactions = 1"];
+    let mut server = Setup { movable_clock: true, settings, ..Setup::default() }.start();
+    // Frozen, so that a lease from before the commit does not run out.
+    server.set_clock("2030-01-01 00:00:00");
+    let past = server.owner().int("SELECT id_make(now() + interval '30 min', 7, 0)");
+    server
+        .owner()
+        .run(&format!("BEGIN; SELECT shardid.advance(7, {past}); PREPARE TRANSACTION 'p'"));
+    server.crash_and_restart();
+    let mut db = server.owner();
+    db.run("SELECT next_id(7)");
+    db.run("COMMIT PREPARED 'p'");
+    assert!(db.int("SELECT next_id(7)") > past);
+}
+
+#[test]
+fn an_advance_that_a_savepoint_undid_leaves_the_floor_alone() {
+    let mut server = Server::start();
+    server.owner().run(&format!("BEGIN; SAVEPOINT s; {SEND_AHEAD}; ROLLBACK TO s; COMMIT"));
+    server.crash_and_restart();
+    assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
+}
+
+#[test]
+fn ids_that_need_the_floor_cannot_commit_with_the_extension_dropped() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(&format!("BEGIN; SAVEPOINT s; {SEND_AHEAD}; SELECT next_id(7); ROLLBACK TO s"));
+    let error = db.fails("DROP EXTENSION pg_shardid; COMMIT", "55000");
+    assert!(error.contains("DROP EXTENSION"), "{error}");
+    db.run(&format!("BEGIN; {SEND_AHEAD}; DROP EXTENSION pg_shardid; COMMIT"));
 }

@@ -10,7 +10,7 @@ use crate::logic::text::token::Token;
 use crate::logic::tick::Tick;
 use crate::server::operations::Operator;
 use crate::server::report::{notify, or_raise};
-use crate::server::{durability, settings};
+use crate::server::{durability, ownership};
 
 fn any_shard(number: i32) -> Result<Shard> {
     Shard::new(number.into())
@@ -56,7 +56,7 @@ fn take_over(shard_id: i32, ceiling_ms: i64) {
     or_raise(|| {
         let shard = any_shard(shard_id)?;
         Operator::enter(c"shardid.adopt()")?.advance(shard.into(), Tick::new(ceiling_ms, 0))?;
-        if let Err(unlisted) = settings::require_listed(shard) {
+        if let Err(unlisted) = ownership::require_listed(shard) {
             notify(unlisted.hint("Add the shard to shardid.shards once this has committed."));
         }
         Ok(())

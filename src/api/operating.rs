@@ -10,7 +10,7 @@ use crate::logic::tick::Tick;
 use crate::logic::time::{iso, span};
 use crate::server::operations::{self, Operator, Reading};
 use crate::server::report::or_raise;
-use crate::server::{clock, settings};
+use crate::server::{clock, ownership, settings};
 
 /// Two servers' clocks differ by less, and a wrong layout is off by years.
 const FAR_FUTURE_MS: i64 = 3_600_000;
@@ -90,9 +90,9 @@ fn rewind_otid() -> Range<i64> {
 }
 
 #[pg_extern(sql = false)]
-fn shards_in_memory() -> SetOfIterator<'static, i32> {
+fn shards_in_use() -> SetOfIterator<'static, i32> {
     SetOfIterator::new(
-        or_raise(operations::counters_in_memory)
+        or_raise(operations::counters_in_use)
             .into_iter()
             .filter_map(CounterKey::shard)
             .map(Shard::number),
@@ -123,6 +123,6 @@ fn read_counter(
         ceiling_ms,
         (counter_ms - now_ms).max(0),
         clock_behind,
-        shard.is_none_or(settings::is_listed),
+        shard.is_none_or(ownership::is_listed),
     ))
 }

@@ -1,7 +1,7 @@
 //! The counter that all backends share, and the order of the atomic steps on it.
 
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::tick::Tick;
 
@@ -47,9 +47,9 @@ pub struct Counter<W = AtomicU64> {
     last: W,
     ceiling_ms: W,
     lease_lsn: W,
+    revocations: W,
     /// The highest ceiling written for this counter. A sequence above it was moved by someone else.
     pub(super) written_ms: AtomicU64,
-    revocations: AtomicU32,
     /// Whether the latest lease rests on the floor, for want of a committed sequence of its own.
     pub(super) on_floor: AtomicBool,
     /// Whether the present episode of the clock being behind has been reported.
@@ -102,18 +102,18 @@ impl<W: Word> Counter<W> {
     }
 
     /// Read this before the fence. Acquire pairs with `revoke`, which follows the fence's commit.
-    pub fn revocations(&self) -> u32 {
+    pub fn revocations(&self) -> u64 {
         self.revocations.load(Acquire)
     }
 
     /// Under the lock. Sends every backend to renew, and voids the renewals that are under way.
     pub fn revoke(&self) {
         self.ceiling_ms.store(0, Release);
-        self.revocations.fetch_add(1, Release);
+        self.revocations.store(self.revocations().wrapping_add(1), Release);
     }
 
     /// Under the lock. A renewal that began before a revocation may have missed a fence, so it is dropped.
-    pub fn publish(&self, lease: Lease, revocations_seen: u32) {
+    pub fn publish(&self, lease: Lease, revocations_seen: u64) {
         if self.revocations() == revocations_seen {
             // The LSN goes first: no tick is taken under a ceiling without the record that covers it.
             self.lease_lsn.store(lease.lsn, Relaxed);

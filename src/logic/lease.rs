@@ -144,9 +144,10 @@ impl<W: Word, L: Ledger> Account<'_, W, L> {
         self.ledger.own_ms().is_some_and(|own_ms| own_ms > self.counter.last().unix_ms())
     }
 
-    /// Whether the floor was found far ahead, so that it alone may be what covers a cold counter.
-    pub fn floor_starts_ahead(&self, now_ms: i64, policy: Policy) -> bool {
-        policy.is_clock_behind(self.floor.start_ms(self.ledger.floor_ms()), now_ms)
+    /// Whether `rewind` would lower where cold counters start, which may be all that covers one.
+    pub fn rewind_would_lower_start(&self, now_ms: i64, policy: Policy) -> bool {
+        let floor_ms = self.ledger.floor_ms();
+        policy.is_clock_behind(floor_ms, now_ms) && self.floor.start_ms(floor_ms) > now_ms
     }
 
     /// Puts every later tick above `past`. It needs a sequence of its own, and leaves the floor

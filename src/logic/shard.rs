@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// A shard number: a non-negative SQL `integer`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shard(i32);
 
 impl Shard {

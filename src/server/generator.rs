@@ -10,7 +10,7 @@ use super::ledger::{Missing, with_account};
 use super::local::BackendLocal;
 use super::session::{self, Session};
 use super::transaction::{self, Gate};
-use super::{clock, fence, renewal, report, settings};
+use super::{clock, fence, ownership, renewal, report, settings};
 use crate::logic::counter::{Counter, Lease};
 use crate::logic::error::{Error, Kind, Result};
 use crate::logic::issue::{self, Host, Issued, Rule};
@@ -84,7 +84,7 @@ fn slow_path(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> R
 /// A backend trusts no lease until it has compared the counter with its sequences and its fence.
 fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
     if let Some(shard) = key.shard() {
-        settings::require_listed(shard)?;
+        ownership::require_listed(shard)?;
         fence::require_open(session.installation, shard)?;
     }
     if !transaction::is_on_standby() {

@@ -21,7 +21,10 @@ const FLOOR_COPY_NUMBER: u32 = 1 << 31;
 /// What to do about a counter that has no sequence of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Missing {
+    /// Nothing is created.
     Leave,
+    /// It will lease on the floor, so the floor's copy is created if that costs no wait.
+    StayOnFloor,
     CreateIfFree,
     Create,
 }
@@ -49,36 +52,40 @@ pub fn keys_with_sequences(installation: Installation) -> Vec<CounterKey> {
     catalog::sequence_names(installation.schema).into_iter().filter_map(key_of).collect()
 }
 
-fn open(
+fn open(installation: Installation, name: &CStr) -> Result<Option<Sequence>> {
+    let sequence = Sequence::open(installation.schema, name)?;
+    Ok(sequence.inspect(|sequence| session::watch(sequence.oid())))
+}
+
+fn open_own(
     installation: Installation,
-    name: &CStr,
-    number: u32,
+    key: CounterKey,
     missing: Missing,
 ) -> Result<Option<Sequence>> {
-    let mut sequence = Sequence::open(installation.schema, name)?;
-    if sequence.is_none() && missing != Missing::Leave {
-        if missing == Missing::Create {
-            creation::create(installation, name, number);
-        } else if name == FLOOR_COPY || transaction::spend_creation() {
-            // The copy stands in for all the sequences past the budget, so it is outside it.
-            creation::try_create(installation, name, number);
+    let name = own_name(key);
+    match (open(installation, &name)?, missing) {
+        (None, Missing::Create) => creation::create(installation, &name, key.bits()),
+        (None, Missing::CreateIfFree) if transaction::spend_creation() => {
+            creation::try_create(installation, &name, key.bits());
         }
-        sequence = Sequence::open(installation.schema, name)?;
+        (own, _) => return Ok(own),
     }
-    Ok(sequence.inspect(|sequence| session::watch(sequence.oid())))
+    open(installation, &name)
 }
 
 impl Sequences {
     pub fn open(installation: Installation, key: CounterKey, missing: Missing) -> Result<Self> {
-        let own = open(installation, &own_name(key), key.bits(), missing)?;
-        let floor =
-            open(installation, FLOOR, 0, Missing::Leave)?.ok_or_else(|| catalog::missing(FLOOR))?;
-        let missing_copy = if own.is_none() && missing != Missing::Leave {
-            Missing::CreateIfFree
-        } else {
-            Missing::Leave
-        };
-        let copy = open(installation, FLOOR_COPY, FLOOR_COPY_NUMBER, missing_copy)?;
+        let own = open_own(installation, key, missing)?;
+        let floor = open(installation, FLOOR)?.ok_or_else(|| catalog::missing(FLOOR))?;
+        let mut copy = open(installation, FLOOR_COPY)?;
+        // The copy stands in for all the sequences past the creation budget, so it is outside it.
+        if copy.is_none()
+            && missing != Missing::Leave
+            && !own.as_ref().is_some_and(Sequence::is_committed)
+        {
+            creation::try_create(installation, FLOOR_COPY, FLOOR_COPY_NUMBER);
+            copy = open(installation, FLOOR_COPY)?;
+        }
         Ok(Self { own, floors: [floor].into_iter().chain(copy).collect() })
     }
 

@@ -2,8 +2,11 @@
 
 use std::ffi::CStr;
 
+use rustc_hash::FxHashSet;
+
 use super::ledger::{self, Missing, Sequences, with_account};
 use super::session::{self, Session};
+use super::settlement::{self, Reliance};
 use super::transaction::{self, Gate};
 use super::{clock, fence, report, settings};
 use crate::logic::counter::Counter;
@@ -19,14 +22,13 @@ pub struct Reading {
     pub now_ms: i64,
 }
 
-/// The counters that have been used since the server started.
-pub fn counters_in_memory() -> Result<Vec<CounterKey>> {
-    let locked = session::enter(Gate::Reading)?.database.lock();
-    Ok(locked
-        .counters()
-        .filter(|(_, counter)| counter.has_been_used())
-        .map(|(key, _)| key)
-        .collect())
+/// The counters that have a sequence, or have been used since the server started.
+pub fn counters_in_use() -> Result<FxHashSet<CounterKey>> {
+    let session = session::enter(Gate::Reading)?;
+    let stored = ledger::keys_with_sequences(session.installation);
+    let locked = session.database.lock();
+    let used = locked.counters().filter(|(_, counter)| counter.has_been_used());
+    Ok(used.map(|(key, _)| key).chain(stored).collect())
 }
 
 /// Changes nothing, so it serves on a standby and for any role.
@@ -58,7 +60,10 @@ impl Operator {
 
     pub fn advance(&self, key: CounterKey, past: Tick) -> Result<()> {
         with_account(self.0, key, Missing::Create, |account, _| {
-            transaction::rely_on(account.advance(past))
+            transaction::rely_on(account.advance(past));
+            if !account.ledger.own_is_committed() {
+                settlement::record(Reliance::AdvanceOfNewSequence(key));
+            }
         })
     }
 
@@ -67,7 +72,7 @@ impl Operator {
         // Rewinding lowers the floor. Since a restart, nothing tells which of the other counters
         // had leases only there, so each first gets the floor written into its own sequence.
         if with_account(self.0, key, Missing::Leave, |account, _| {
-            account.floor_starts_ahead(clock::now_ms(), settings::policy())
+            account.rewind_would_lower_start(clock::now_ms(), settings::policy())
         })? {
             for other in ledger::keys_with_sequences(self.0.installation) {
                 with_account(self.0, other, Missing::Leave, |account, _| {

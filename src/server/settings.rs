@@ -1,19 +1,12 @@
 //! The `shardid.*` settings.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, CString, c_char, c_void};
-
 use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum};
-use pgrx::pg_guard;
-use pgrx::pg_sys::{self, AsPgCStr};
+use pgrx::pg_sys;
 
-use super::local::BackendLocal;
-use super::session;
+use super::ownership;
 use crate::logic::error::{Error, Kind, Result};
 use crate::logic::issue::Policy;
 use crate::logic::shard::Shard;
-use crate::logic::text::input::quote;
-use crate::logic::text::shard_list::ShardList;
 
 #[derive(PostgresGucEnum, Clone, Copy, PartialEq, Eq)]
 enum OnClockBehind {
@@ -27,18 +20,11 @@ const UNSET: i32 = -1;
 const HOUR_MS: i32 = 3_600_000;
 
 static SHARD_ID: GucSetting<i32> = GucSetting::<i32>::new(UNSET);
-static SHARDS: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c"all"));
 static MAX_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
 static ON_CLOCK_BEHIND: GucSetting<OnClockBehind> =
     GucSetting::<OnClockBehind>::new(OnClockBehind::Warn);
 
-/// `SHARDS` as read, or the reason that it could not be.
-static LISTED: BackendLocal<RefCell<std::result::Result<ShardList, String>>> =
-    BackendLocal::new(RefCell::new(Err(String::new())));
-static DEFINED: BackendLocal<Cell<bool>> = BackendLocal::new(Cell::new(false));
-
 pub fn define() {
-    let asked_by_client = shards_came_with_the_connection();
     GucRegistry::define_int_guc(
         c"shardid.shard_id",
         c"The shard of next_id() without arguments.",
@@ -67,115 +53,14 @@ pub fn define() {
         GucContext::Userset,
         GucFlags::default(),
     );
-    // SAFETY: the hooks are guarded, and the prefix is reserved after its settings are defined.
+    ownership::define();
+    // SAFETY: the prefix is reserved after its settings are defined.
     unsafe {
-        GucRegistry::define_string_guc_with_hooks(
-            c"shardid.shards",
-            c"The shards that this server may make IDs for.",
-            c"\"all\", \"none\", or a list such as \"0-1023,4000\".",
-            &SHARDS,
-            GucContext::Suset,
-            GucFlags::default(),
-            Some(check_shards),
-            Some(assign_shards),
-            None,
-        );
         #[cfg(any(feature = "pg13", feature = "pg14"))]
         pg_sys::EmitWarningsOnPlaceholders(c"shardid".as_ptr());
         #[cfg(not(any(feature = "pg13", feature = "pg14")))]
         pg_sys::MarkGUCPrefixReserved(c"shardid".as_ptr());
     }
-    DEFINED.set(true);
-    // An ordinary role's connection option has just been turned down, but it had already displaced
-    // the server's list. That leaves the default, which allows every shard.
-    if asked_by_client && !shards_came_with_the_connection() {
-        // SAFETY: both are C strings. A value from this source outlasts a rollback, RESET and a reload.
-        unsafe {
-            pg_sys::SetConfigOption(
-                c"shardid.shards".as_ptr(),
-                c"none".as_ptr(),
-                pg_sys::GucContext::PGC_SUSET,
-                pg_sys::GucSource::PGC_S_CLIENT,
-            );
-        }
-    }
-}
-
-fn shards_came_with_the_connection() -> bool {
-    // SAFETY: PostgreSQL gives that many settings, each with a name, and none changes meanwhile.
-    unsafe {
-        #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
-        let (settings, count) = (pg_sys::get_guc_variables(), pg_sys::GetNumConfigOptions());
-        #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
-        let (settings, count) = {
-            let mut count = 0;
-            (pg_sys::get_guc_variables(&raw mut count), count)
-        };
-        (0..count as usize).map(|index| &**settings.add(index)).any(|setting| {
-            setting.reset_source == pg_sys::GucSource::PGC_S_CLIENT
-                && CStr::from_ptr(setting.name).to_bytes().eq_ignore_ascii_case(b"shardid.shards")
-        })
-    }
-}
-
-/// # Safety
-/// `value` is null or a C string.
-unsafe fn parse_shards(value: *const c_char) -> std::result::Result<ShardList, String> {
-    // SAFETY: the caller's promise.
-    ShardList::parse(&if value.is_null() {
-        "".into()
-    } else {
-        unsafe { CStr::from_ptr(value) }.to_string_lossy()
-    })
-}
-
-#[pg_guard]
-unsafe extern "C-unwind" fn check_shards(
-    value: *mut *mut c_char,
-    _extra: *mut *mut c_void,
-    _source: pg_sys::GucSource::Type,
-) -> bool {
-    // SAFETY: PostgreSQL passes the proposed value, and reads the detail once we return.
-    unsafe {
-        match parse_shards(*value) {
-            // A bad list from before the library was loaded is let in, to refuse every shard.
-            // Turned down, it would leave the default, which allows them all. A parallel worker must
-            // take whatever its leader has.
-            Err(cause) if DEFINED.get() && pg_sys::ParallelWorkerNumber < 0 => {
-                pg_sys::GUC_check_errdetail_string = cause.as_pg_cstr();
-                false
-            }
-            _ => true,
-        }
-    }
-}
-
-#[pg_guard]
-unsafe extern "C-unwind" fn assign_shards(value: *const c_char, _extra: *mut c_void) {
-    // SAFETY: PostgreSQL passes the new value.
-    *LISTED.borrow_mut() = unsafe { parse_shards(value) };
-    session::forget_checks();
-}
-
-pub fn is_listed(shard: Shard) -> bool {
-    LISTED.borrow().as_ref().is_ok_and(|list| list.contains(shard))
-}
-
-pub fn require_listed(shard: Shard) -> Result<()> {
-    if is_listed(shard) {
-        return Ok(());
-    }
-    let value = quote(&SHARDS.get().unwrap_or_default().to_string_lossy());
-    Err(match &*LISTED.borrow() {
-        Ok(_) => Error::new(Kind::WrongState, format!("shard {shard} is not in shardid.shards"))
-            .detail(format!("shardid.shards is {value}."))
-            .hint("Write to the server that owns the shard, or add it to shardid.shards here."),
-        Err(cause) => {
-            Error::new(Kind::WrongState, format!("shardid.shards has the invalid value {value}"))
-                .detail(cause)
-                .hint("No shard makes IDs until it is corrected.")
-        }
-    })
 }
 
 /// `GucSetting::get` without its check of the calling thread.

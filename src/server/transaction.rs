@@ -8,7 +8,7 @@ use pgrx::pg_sys::{self, Oid, XactEvent};
 
 use super::local::BackendLocal;
 use super::report::or_raise;
-use super::{durability, renewal};
+use super::{durability, settlement};
 use crate::logic::counter::Lsn;
 
 /// Each new sequence holds two locks to the end, and the lock table allows for 64 a transaction.
@@ -50,11 +50,11 @@ pub fn register() {
 extern "C-unwind" fn on_event(event: XactEvent::Type, _argument: *mut c_void) {
     match event {
         XactEvent::XACT_EVENT_PRE_COMMIT => {
-            or_raise(|| renewal::settle(false));
+            or_raise(|| settlement::settle(false));
             durability::secure(STATE.lease_lsn.get());
         }
         // PREPARE always flushes and replicates a record of its own, after all of ours.
-        XactEvent::XACT_EVENT_PRE_PREPARE => or_raise(|| renewal::settle(true)),
+        XactEvent::XACT_EVENT_PRE_PREPARE => or_raise(|| settlement::settle(true)),
         XactEvent::XACT_EVENT_PARALLEL_PRE_COMMIT => {}
         _ => {
             STATE.held.set((Gate::None, Oid::INVALID));
@@ -62,7 +62,7 @@ extern "C-unwind" fn on_event(event: XactEvent::Type, _argument: *mut c_void) {
             STATE.lease_lsn.set(0);
             STATE.creations.set(0);
             STATE.warned.set(false);
-            renewal::forget_transaction();
+            settlement::forget_transaction();
         }
     }
 }

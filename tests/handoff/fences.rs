@@ -3,7 +3,7 @@
 use super::{
     adopt, adopt_sql, assert_fenced, assert_refuses, next_id, release, release_sql, state,
 };
-use crate::harness::{Server, output_of};
+use crate::harness::{Server, Setup, output_of};
 
 /// A clock behind the counter makes a lease last, so that its running out hides no fault.
 fn server_with_lasting_leases() -> Server {
@@ -44,6 +44,24 @@ fn an_adopt_that_is_rolled_back_leaves_the_shard_fenced_for_everyone() {
         assert_refuses(&mut bystander, 5);
         assert_fenced(&server, 5);
     }
+}
+
+#[test]
+fn ids_cannot_commit_without_the_adopt_that_allowed_them() {
+    let server = Setup { settings: &["max_prepared_transactions = 1"], ..Setup::default() }.start();
+    let mut db = server.owner();
+    db.run("SELECT shardid.advance(5, id_floor(now() + interval '30 min'))");
+    let token = release(&server, 5);
+    let undone =
+        format!("BEGIN; SAVEPOINT s; {}; SELECT next_id(5); ROLLBACK TO s", adopt_sql(&token));
+    for end in ["COMMIT", "PREPARE TRANSACTION 'p'"] {
+        db.run(&undone);
+        let error = db.fails(end, "55000");
+        assert!(error.contains("shard 5 is fenced"), "{error}");
+        assert_fenced(&server, 5);
+    }
+    db.run(&format!("{undone}; {}; COMMIT", adopt_sql(&token)));
+    assert_eq!(db.int("SELECT id_shard(next_id(5))"), 5);
 }
 
 #[test]
