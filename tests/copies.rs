@@ -1,13 +1,8 @@
 //! Dumps, restores and dropped extensions, each with the clock set back.
 
-use crate::harness::{History, Server, many_shards, output_of};
+use crate::harness::{History, Server, Setup, many_shards, output_of};
 
 const OTID: &[&str] = &["otid_generate()"];
-
-fn restart(server: &mut Server) {
-    server.stop();
-    server.start_again();
-}
 
 /// Shards with and without a sequence. The floor is an hour below the sequences, so that it cannot
 /// stand in for them.
@@ -64,7 +59,7 @@ fn dumps_restore_as(user: &str) {
         continues(&server, database, &mut history);
         histories.push((database, history));
     }
-    restart(&mut server);
+    server.restart();
     for (database, mut history) in histories {
         continues(&server, database, &mut history);
     }
@@ -91,12 +86,35 @@ fn a_database_is_restored_over_itself() {
 }
 
 #[test]
+fn a_dump_of_data_alone_restores_once_the_counters_have_sequences() {
+    let server = Server::with_movable_clock();
+    let mut history = used_database(&server);
+    output_of(server.tool("pg_dump").args(["--data-only", "-f", "data.sql"]));
+    server.set_clock("-3600");
+    server.owner().run("CREATE DATABASE copy");
+    let mut db = server.connect("owner", "copy");
+    db.run("CREATE EXTENSION pg_shardid; SELECT shardid.advance_otid(0)");
+    for shard in server.owner().ints("SELECT shard_id FROM shardid.status WHERE kind = 'shard'") {
+        db.run(&format!("SELECT shardid.advance({shard}, 0)"));
+    }
+    output_of(server.tool("psql").args([
+        "-X",
+        "-vON_ERROR_STOP=1",
+        "-d",
+        "copy",
+        "-f",
+        "data.sql",
+    ]));
+    continues(&server, "copy", &mut history);
+}
+
+#[test]
 fn counters_outlive_the_extension() {
     let mut server = Server::with_movable_clock();
     let mut history = used_database(&server);
     server.set_clock("-3600");
     server.owner().run("DROP EXTENSION pg_shardid");
-    restart(&mut server);
+    server.restart();
     server.owner().run("CREATE EXTENSION pg_shardid");
     continues(&server, "app", &mut history);
 
@@ -105,8 +123,7 @@ fn counters_outlive_the_extension() {
     db.run("DROP EXTENSION pg_shardid; CREATE EXTENSION pg_shardid");
     history.take_all(&mut bystander);
     continues(&server, "app", &mut history);
-    server.crash();
-    server.start_again();
+    server.crash_and_restart();
     continues(&server, "app", &mut history);
 }
 
@@ -126,8 +143,7 @@ fn a_dropped_extension_is_rolled_back() {
         history.take_all(&mut db);
         continues(&server, "app", &mut history);
     }
-    server.crash();
-    server.start_again();
+    server.crash_and_restart();
     continues(&server, "app", &mut history);
 }
 
@@ -147,7 +163,7 @@ fn otids_of_read_only_transactions_outlive_a_dump_and_the_extension() {
     history.clone().take(&mut server.connect("owner", "copy"), OTID);
 
     db.run("DROP EXTENSION pg_shardid");
-    restart(&mut server);
+    server.restart();
     server.owner().run("CREATE EXTENSION pg_shardid");
     history.take(&mut server.owner(), OTID);
 }
@@ -161,9 +177,27 @@ fn ids_of_a_first_use_that_was_undone_outlive_the_extension() {
     db.run("ROLLBACK TO s; COMMIT");
     server.set_clock("-3600");
     db.run("DROP EXTENSION pg_shardid");
-    restart(&mut server);
+    server.restart();
     server.owner().run("CREATE EXTENSION pg_shardid");
     history.take_all(&mut server.owner());
+}
+
+#[test]
+fn ids_on_the_floor_outlive_the_extension_in_a_schema_that_was_there_before() {
+    let mut server =
+        Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
+    let (mut db, mut history) = (server.owner(), History::default());
+    db.run("CREATE SCHEMA shardid; CREATE EXTENSION pg_shardid");
+    // So many counters that a wide shard gets no sequence, and nothing of them committed.
+    db.run("BEGIN; SELECT count(next_id(n)) FROM generate_series(0, 1100) n; ROLLBACK");
+    let wide = &["next_id(9000, '41/14/8@2020-01-01')"];
+    history.take(&mut db, wide);
+    assert!(db.holds("SELECT to_regclass('shardid.shard_9000') IS NULL"));
+    server.set_clock("-3600");
+    db.run("DROP EXTENSION pg_shardid");
+    server.restart();
+    server.owner().run("CREATE EXTENSION pg_shardid");
+    history.take(&mut server.owner(), wide);
 }
 
 /// Checks that shared memory stays as the first few runs of `cycle` left it.
@@ -178,6 +212,22 @@ fn memory_stays_flat(server: &Server, cycles: u32, mut cycle: impl FnMut()) {
     let before = memory();
     (0..cycles).for_each(|_| cycle());
     assert_eq!(memory(), before);
+}
+
+#[test]
+fn databases_that_use_every_shard_take_under_a_megabyte_each() {
+    let server = Server::start();
+    let mut db = server.connect("owner", "postgres");
+    let before = server.dynamic_shared_memory();
+    // The area grows in steps, of which these are the steepest.
+    for databases in 1..=4 {
+        db.run(&format!("CREATE DATABASE d{databases} TEMPLATE app"));
+        server
+            .connect("owner", &format!("d{databases}"))
+            .run("SELECT count(next_id(n)) FROM generate_series(0, 8191) n");
+        let bytes = server.dynamic_shared_memory() - before;
+        assert!(bytes < databases * 1_000_000, "{databases} databases take {bytes} bytes");
+    }
 }
 
 #[test]

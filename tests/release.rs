@@ -198,7 +198,7 @@ fn every_file_names_the_same_versions() {
 
 #[test]
 fn a_new_library_shares_the_counters_or_is_refused() {
-    const FORMAT: &[u8] = b"pg_shardid/shm/1";
+    const FORMAT: &[u8] = b"pg_shardid/shm/2";
     let mut library = fs::read(
         Path::new(&Installation::under_test().config("--pkglibdir")).join("pg_shardid.so"),
     )
@@ -208,7 +208,7 @@ fn a_new_library_shares_the_counters_or_is_refused() {
     assert_eq!(places.len(), 1, "the library names its format once");
 
     let mut server = Server::start();
-    for (name, format) in [("same_format", b'1'), ("other_format", b'2')] {
+    for (name, format) in [("same_format", b'2'), ("other_format", b'1')] {
         library[places[0] + FORMAT.len() - 1] = format;
         let path = server.dir().join(format!("{name}.so"));
         fs::write(&path, &library).unwrap();
@@ -236,8 +236,7 @@ fn a_new_library_shares_the_counters_or_is_refused() {
     }
     ids.push(old.int("SELECT next_id(5)"));
 
-    server.stop();
-    server.start_again();
+    server.restart();
     ids.push(server.owner().int("SELECT other_format(5)"));
     assert_increasing(&ids);
 }

@@ -11,11 +11,13 @@ use super::lwlock::Held;
 use crate::logic::error::{Error, Kind, Result};
 
 /// Change this with the layout or the meaning of anything in shared memory.
-static FORMAT: [u8; 16] = *b"pg_shardid/shm/1";
+static FORMAT: [u8; 16] = *b"pg_shardid/shm/2";
 const NAME: &CStr = c"pg_shardid";
 /// PostgreSQL keeps about 100 kB spare for late requests. Every format asks for this size and
 /// starts with its name, so that any library can read the name.
 const HEADER_BYTES: usize = 128;
+/// Room for one database that uses all 8,192 shards. `dsa_create` would take 1 MiB.
+const FIRST_SEGMENT_BYTES: usize = 768 * 1024;
 /// `AddinShmemInitLock` is a macro for this index, in 13 to 18.
 const ADDIN_SHMEM_INIT_LOCK: usize = 21;
 
@@ -24,7 +26,7 @@ struct Header {
     /// Zeroes until the area exists.
     format: [u8; 16],
     tranche: i32,
-    handle: pg_sys::dsa_handle,
+    first_segment: pg_sys::dsm_handle,
     directory_lock: pg_sys::LWLock,
     first_database: pg_sys::dsa_pointer,
 }
@@ -65,20 +67,29 @@ impl Area {
             if !found {
                 header.write_bytes(0, 1);
             }
-            let dsa = if (*header).format == [0; 16] {
+            let (segment, dsa) = if (*header).format == [0; 16] {
                 // The format is set last, so after a failure here the next backend starts over.
                 (*header).tranche = pg_sys::LWLockNewTrancheId();
                 pg_sys::LWLockInitialize(&raw mut (*header).directory_lock, (*header).tranche);
-                let dsa = create_dsa((*header).tranche);
-                pg_sys::dsa_pin(dsa);
-                (*header).handle = pg_sys::dsa_get_handle(dsa);
+                let (segment, dsa) = create((*header).tranche);
+                (*header).first_segment = pg_sys::dsm_segment_handle(segment);
                 (*header).format = format;
-                dsa
+                (segment, dsa)
             } else if (*header).format == format {
-                pg_sys::dsa_attach((*header).handle)
+                let segment = pg_sys::dsm_attach((*header).first_segment);
+                if segment.is_null() {
+                    return Err(Error::new(Kind::WrongState, "pg_shardid's shared memory is gone")
+                        .hint("Restart the server. The counters are kept."));
+                }
+                (
+                    segment,
+                    pg_sys::dsa_attach_in_place(pg_sys::dsm_segment_address(segment), segment),
+                )
             } else {
                 return Err(other_format((*header).format, format));
             };
+            // Not sooner: after an error the abort must detach it, or we could never attach again.
+            pg_sys::dsm_pin_mapping(segment);
             pg_sys::dsa_pin_mapping(dsa);
             pg_sys::LWLockRegisterTranche((*header).tranche, NAME.as_ptr());
             Ok(Self { header, dsa })
@@ -128,13 +139,21 @@ impl Area {
     }
 }
 
-fn create_dsa(tranche: i32) -> *mut pg_sys::dsa_area {
-    // SAFETY: any tranche will do. The sizes are those that the macro `dsa_create` passes.
+/// An area and its first segment, both pinned until the server stops.
+fn create(tranche: i32) -> (*mut pg_sys::dsm_segment, *mut pg_sys::dsa_area) {
+    let size = FIRST_SEGMENT_BYTES;
+    // SAFETY: any tranche will do, and the segment is new and of that size. The sizes of later
+    // segments are those that the macro `dsa_create_in_place` passes.
     unsafe {
+        let segment = pg_sys::dsm_create(size, 0);
+        let place = pg_sys::dsm_segment_address(segment);
         #[cfg(any(feature = "pg17", feature = "pg18"))]
-        return pg_sys::dsa_create_ext(tranche, 1 << 20, 1 << 40);
+        let dsa = pg_sys::dsa_create_in_place_ext(place, size, tranche, segment, 1 << 20, 1 << 40);
         #[cfg(not(any(feature = "pg17", feature = "pg18")))]
-        return pg_sys::dsa_create(tranche);
+        let dsa = pg_sys::dsa_create_in_place(place, size, tranche, segment);
+        pg_sys::dsa_pin(dsa);
+        pg_sys::dsm_pin_segment(segment);
+        (segment, dsa)
     }
 }
 
