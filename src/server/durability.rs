@@ -8,20 +8,32 @@ use crate::logic::error::{Error, Kind, Result};
 unsafe extern "C" {
     // pgrx does not bind it for 13.
     static max_wal_senders: std::ffi::c_int;
+    // It raises no error, so it needs none of pg_sys's `sigsetjmp`.
+    fn GetTopTransactionIdIfAny() -> pg_sys::TransactionId;
 }
 
 /// Makes the log up to `lsn` as durable as `synchronous_commit` asks. Only for the pre-commit callback.
+#[inline]
 pub(super) fn secure(lsn: Lsn) {
+    if lsn != 0 && !commit_will_flush() {
+        flush(lsn);
+    }
+}
+
+/// RecordTransactionCommit flushes and waits only if there is both an xid and some WAL. Its record
+/// then comes after every lease that we used.
+#[inline]
+fn commit_will_flush() -> bool {
+    // SAFETY: plain reads of this backend's state.
+    unsafe {
+        pg_sys::XactLastRecEnd != 0 && GetTopTransactionIdIfAny() != pg_sys::InvalidTransactionId
+    }
+}
+
+#[inline(never)]
+fn flush(lsn: Lsn) {
     // SAFETY: before the commit, where WAL may be written and errors may still be raised.
     unsafe {
-        // RecordTransactionCommit flushes and waits only if there is both an xid and some WAL.
-        // Its record then comes after every lease that we used.
-        if lsn == 0
-            || pg_sys::XactLastRecEnd != 0
-                && pg_sys::GetTopTransactionIdIfAny() != pg_sys::InvalidTransactionId
-        {
-            return;
-        }
         let level = pg_sys::synchronous_commit;
         if level == pg_sys::SyncCommitLevel::SYNCHRONOUS_COMMIT_OFF as i32 {
             pg_sys::XLogSetAsyncXactLSN(lsn);

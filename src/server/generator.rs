@@ -24,14 +24,14 @@ pub fn next_id(shard: Shard, layout: Layout) -> Result<i64> {
     if transaction::is_read_only() {
         transaction::require_writable(c"next_id()");
     }
-    let tick = next_tick(shard.into(), &layout, Gate::Issuing, c"next_id()")?;
+    let tick = next_tick(shard.into(), layout, Gate::Issuing, c"next_id()")?;
     Ok(layout.join(tick.unix_ms(), shard, tick.number()))
 }
 
 #[inline]
 pub fn next_otid() -> Result<i64> {
     let draw = Draw(random_bits()?);
-    Ok(draw.otid(next_tick(CounterKey::OTID, &draw, Gate::Reading, c"otid_generate()")?))
+    Ok(draw.otid(next_tick(CounterKey::OTID, draw, Gate::Reading, c"otid_generate()")?))
 }
 
 /// Seeded on first use, which is after the fork even if the library is preloaded.
@@ -53,22 +53,27 @@ pub fn random_bits() -> Result<u32> {
 /// One clock read, some loads and a compare-and-swap. It makes no call through `pg_sys`, each of
 /// which costs a `sigsetjmp`.
 #[inline(always)]
-fn next_tick(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
-    let hot = match session::ready(key, gate) {
-        Some(counter) => issue::try_issue(counter, rule, clock::now_ms(), settings::max_lead_ms()),
-        None => None,
+fn next_tick(key: CounterKey, rule: impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
+    let counter = match session::ready(key, gate) {
+        Some(counter) => counter,
+        None => prepare(key, gate, command)?.counter,
     };
-    let issued = match hot {
-        Some(issued) => issued,
-        None => slow_path(key, rule, gate, command)?,
-    };
-    transaction::rely_on(issued.lsn);
-    Ok(issued.tick)
+    match issue::try_issue(counter, &rule, clock::now_ms(), settings::max_lead_ms()) {
+        Some(issued) => Ok(rely_on(issued)),
+        None => slow_path(key, rule, gate, command),
+    }
 }
 
+#[inline(always)]
+fn rely_on(issued: Issued) -> Tick {
+    transaction::rely_on(issued.lsn);
+    issued.tick
+}
+
+/// All that a transaction's first call adds to the hot path.
 #[cold]
 #[inline(never)]
-fn slow_path(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> Result<Issued> {
+fn prepare(key: CounterKey, gate: Gate, command: &CStr) -> Result<Backend> {
     transaction::require_not_parallel(command);
     let session = session::enter(gate)?;
     if !transaction::is_admitted(gate) {
@@ -78,10 +83,18 @@ fn slow_path(key: CounterKey, rule: &impl Rule, gate: Gate, command: &CStr) -> R
         Some(counter) => counter,
         None => check(session, key)?,
     };
-    issue::issue(key, counter, rule, settings::policy(), &mut Backend { session, key, counter })
+    Ok(Backend { session, key, counter })
+}
+
+#[cold]
+#[inline(never)]
+fn slow_path(key: CounterKey, rule: impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
+    let mut backend = prepare(key, gate, command)?;
+    issue::issue(key, backend.counter, &rule, settings::policy(), &mut backend).map(rely_on)
 }
 
 /// A backend trusts no lease until it has compared the counter with its sequences and its fence.
+#[inline(never)]
 fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
     if let Some(shard) = key.shard() {
         ownership::require_listed(shard)?;

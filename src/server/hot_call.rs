@@ -32,23 +32,31 @@ impl Arguments {
     }
 }
 
-/// Catching costs nothing until something unwinds, and only then is pgrx's guard entered.
+/// What `#[pg_guard]` does. Catching costs nothing until something unwinds, and only then is pgrx's
+/// guard entered.
 ///
 /// # Safety
-/// `call` is the call in progress, and the caller's frame has nothing to drop.
+/// The caller was called by PostgreSQL, and its frame has nothing to drop.
+#[inline(always)]
+pub unsafe fn guard<T>(body: impl FnOnce() -> T) -> T {
+    #[cold]
+    #[inline(never)]
+    fn raise<T>(payload: Box<dyn Any + Send>) -> T {
+        // SAFETY: the guard raises the error by a long jump, over frames that have nothing to drop.
+        unsafe { pg_sys::panic::pgrx_extern_c_guard(|| resume_unwind(payload)) }
+    }
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(raise)
+}
+
+/// # Safety
+/// As for `guard`, and `call` is the call in progress.
 #[inline(always)]
 pub unsafe fn run(
     call: pg_sys::FunctionCallInfo,
     body: impl FnOnce(Arguments) -> Result<i64>,
 ) -> pg_sys::Datum {
-    #[cold]
-    #[inline(never)]
-    fn raise(payload: Box<dyn Any + Send>) -> pg_sys::Datum {
-        // SAFETY: the guard raises the error by a long jump, over frames that have nothing to drop.
-        unsafe { pg_sys::panic::pgrx_extern_c_guard(|| resume_unwind(payload)) }
-    }
-    catch_unwind(AssertUnwindSafe(|| or_raise(|| body(Arguments(call))).into()))
-        .unwrap_or_else(raise)
+    // SAFETY: the caller's promise.
+    unsafe { guard(|| or_raise(|| body(Arguments(call))).into()) }
 }
 
 /// Exports `$symbol` as a version 1 function that returns 8 bytes by value. `$info` must be the

@@ -59,6 +59,7 @@ extern "C-unwind" fn on_invalidation(_argument: pg_sys::Datum, relation: Oid) {
 }
 
 /// Locks the extension in place for the rest of the transaction.
+#[inline]
 pub fn enter(gate: Gate) -> Result<Session> {
     if let Some(session) = SESSION.get() {
         // Taking the lock delivers the invalidations of whoever held it before.
@@ -68,6 +69,11 @@ pub fn enter(gate: Gate) -> Result<Session> {
             return Ok(session);
         }
     }
+    start(gate)
+}
+
+#[cold]
+fn start(gate: Gate) -> Result<Session> {
     SESSION.set(None);
     forget_checks();
     let installation = loop {

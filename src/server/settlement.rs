@@ -31,7 +31,7 @@ pub fn record(reliance: Reliance) {
 }
 
 #[inline]
-pub fn is_due() -> bool {
+fn is_due() -> bool {
     !RELIANCES.borrow().is_empty()
 }
 
@@ -43,7 +43,13 @@ pub fn forget_transaction() {
 }
 
 /// Before a commit or a prepare, which an error here turns into a rollback.
+#[inline]
 pub fn settle(preparing: bool) -> Result<()> {
+    if is_due() { settle_each(preparing) } else { Ok(()) }
+}
+
+#[cold]
+fn settle_each(preparing: bool) -> Result<()> {
     RELIANCES.take().into_iter().try_for_each(|reliance| match reliance {
         Reliance::LeaseOnNewSequence(key) => cover_by_floor(key, preparing),
         Reliance::AdvanceOfNewSequence(key) if preparing => cover_by_floor(key, preparing),

@@ -3,13 +3,17 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 
-use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Oid, XactEvent};
 
 use super::local::BackendLocal;
 use super::report::or_raise;
-use super::{durability, settlement};
+use super::{durability, hot_call, settlement};
 use crate::logic::counter::Lsn;
+
+// SAFETY: it reads this backend's state and raises no error, so it needs none of pg_sys's `sigsetjmp`.
+unsafe extern "C" {
+    safe fn IsInParallelMode() -> bool;
+}
 
 /// Each new sequence holds two locks to the end, and the lock table allows for 64 a transaction.
 const CREATION_BUDGET: u32 = 32;
@@ -46,8 +50,14 @@ pub fn register() {
     unsafe { pg_sys::RegisterXactCallback(Some(on_event), std::ptr::null_mut()) };
 }
 
-#[pg_guard]
+/// It runs twice for every transaction of the backend, so it is guarded as a per-row function is.
 extern "C-unwind" fn on_event(event: XactEvent::Type, _argument: *mut c_void) {
+    // SAFETY: PostgreSQL is the caller, and this frame has nothing to drop.
+    unsafe { hot_call::guard(|| handle(event)) }
+}
+
+#[inline(always)]
+fn handle(event: XactEvent::Type) {
     match event {
         XactEvent::XACT_EVENT_PRE_COMMIT => {
             or_raise(|| settlement::settle(false));
@@ -153,7 +163,10 @@ pub fn require_writable(command: &CStr) {
 }
 
 /// A parallel worker could not tell the leader which leases the commit depends on.
+#[inline]
 pub fn require_not_parallel(command: &CStr) {
-    // SAFETY: it only raises an error that names the command.
-    unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
+    if IsInParallelMode() {
+        // SAFETY: it only raises an error that names the command.
+        unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
+    }
 }
