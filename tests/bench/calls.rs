@@ -1,7 +1,7 @@
 //! The cost of one call, as a row of `SELECT count(f()) FROM generate_series(…)`.
 
 use crate::Bench;
-use crate::report::{Samples, at_most, interleaved, seconds, table};
+use crate::report::{Samples, interleaved, seconds, table};
 
 /// Under the 1,024,000 IDs that one shard may borrow, so that pacing stays out of the cost.
 const BURST: usize = 1_000_000;
@@ -42,7 +42,7 @@ pub fn one_call(bench: &mut Bench) {
     if bench.has_uuidv7() {
         cases.push(("uuidv7()", SHORT / 10));
     }
-    let samples = measure(bench, bench.rounds * 20, &cases);
+    let samples = measure(bench, bench.rounds * 60, &cases);
     let [clock, nextval, next_id, twitter, otid, id_time, ..] = &samples[..] else {
         unreachable!()
     };
@@ -56,11 +56,11 @@ pub fn one_call(bench: &mut Bench) {
         );
     }
     println!();
-    at_most("next_id to nextval", next_id.ratio_to(nextval), 0.4);
-    at_most("next_id to clock_timestamp", next_id.ratio_to(clock), 1.25);
-    at_most("twitter to the default layout", twitter.ratio_to(next_id), 1.1);
-    at_most("otid_generate to nextval", otid.ratio_to(nextval), 0.5);
-    at_most("id_time to clock_timestamp", id_time.ratio_to(clock), 1.0);
+    next_id.ratio_at_most("next_id to nextval", nextval, 0.4);
+    next_id.ratio_at_most("next_id to clock_timestamp", clock, 1.25);
+    twitter.ratio_at_most("twitter to the default layout", next_id, 1.1);
+    otid.ratio_at_most("otid_generate to nextval", nextval, 0.5);
+    id_time.ratio_at_most("id_time to clock_timestamp", clock, 1.0);
 }
 
 pub fn text_forms(bench: &mut Bench) {
@@ -117,4 +117,15 @@ pub fn scaling(bench: &mut Bench) {
         3.0 / seconds(|| bench.db.run(&burst))
     );
     bench.db = others;
+    first_call(bench);
+}
+
+fn first_call(bench: &mut Bench) {
+    let mut first_call = Samples::default();
+    for _ in 0..bench.rounds * 8 {
+        let mut db = bench.server.owner();
+        db.run("SELECT abs(1)");
+        first_call.add(seconds(|| db.run("SELECT next_id(5)")) * 1e3);
+    }
+    println!("- A connection's first call, which loads the library: {} ms", first_call.spread(1));
 }

@@ -9,6 +9,7 @@ mod calls;
 mod inserts;
 mod memory;
 mod report;
+mod single_rows;
 
 use harness::{Connection, Server, Setup};
 
@@ -34,6 +35,7 @@ fn main() {
         "fsync = on",
         "shared_buffers = 1GB",
         "max_wal_size = 8GB",
+        "max_connections = 150",
         "jit = off",
         "autovacuum = off",
     ];
@@ -49,7 +51,7 @@ fn main() {
         ("text", calls::text_forms),
         ("scaling", calls::scaling),
         ("bulk", inserts::bulk),
-        ("pgbench", inserts::single_row),
+        ("pgbench", single_rows::pgbench),
         ("memory", memory::per_database),
     ];
     let only = std::env::var("ONLY").unwrap_or_default();

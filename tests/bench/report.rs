@@ -30,9 +30,29 @@ impl Samples {
         )
     }
 
-    /// The median of the ratios within each round, which a drifting machine disturbs least.
+    /// The median, then its 95% confidence interval, which needs six samples.
+    pub fn interval(&self) -> String {
+        if self.0.len() < 6 {
+            return self.spread(3);
+        }
+        // The number of samples below the true median is binomial.
+        let percent = (50.0 - 98.0 / (self.0.len() as f64).sqrt()) as usize;
+        let (low, high) = (self.percentile(percent), self.percentile(100 - percent));
+        format!("{:.3} [{low:.3}–{high:.3}]", self.median())
+    }
+
+    /// The ratios within each round, which a drifting machine disturbs least.
+    pub fn ratios_to(&self, other: &Self) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(ours, theirs)| ours / theirs).collect())
+    }
+
     pub fn ratio_to(&self, other: &Self) -> f64 {
-        Self(self.0.iter().zip(&other.0).map(|(ours, theirs)| ours / theirs).collect()).median()
+        self.ratios_to(other).median()
+    }
+
+    pub fn ratio_at_most(&self, what: &str, other: &Self, limit: f64) {
+        let ratios = self.ratios_to(other);
+        verdict(what, &ratios.interval(), ratios.median(), limit);
     }
 }
 
@@ -52,10 +72,12 @@ pub fn table(title: &str, columns: &[&str]) {
 }
 
 pub fn at_most(what: &str, value: f64, limit: f64) {
-    println!(
-        "- {what}: {value:.3}, target at most {limit:.2}: {}",
-        if value <= limit { "met" } else { "MISSED" }
-    );
+    verdict(what, &format!("{value:.3}"), value, limit);
+}
+
+fn verdict(what: &str, shown: &str, value: f64, limit: f64) {
+    let verdict = if value <= limit { "met" } else { "MISSED" };
+    println!("- {what}: {shown}, target at most {limit:.2}: {verdict}");
 }
 
 pub fn machine(server_version: &str) {
@@ -70,5 +92,5 @@ pub fn machine(server_version: &str) {
         "PostgreSQL {server_version} on {cores} cores of {model}; load average {}",
         load.split(' ').next().unwrap_or("?")
     );
-    println!("Figures are medians, with the lowest and the highest in brackets.");
+    println!("Figures are medians, with (the lowest–the highest) or [a 95% confidence interval].");
 }

@@ -78,3 +78,8 @@ impl Installation {
         self.config("--version").split([' ', '.']).nth(1).unwrap().parse().unwrap()
     }
 }
+
+pub fn kill(pid: i64, signal: i32) {
+    // SAFETY: kill touches no memory. The process is one that this test started.
+    unsafe { libc::kill(pid.try_into().unwrap(), signal) };
+}

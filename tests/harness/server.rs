@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 use super::programs::{from_script, scratch_dir, unprivileged};
-use super::{Connection, Installation, output_of, sql_blocks, wait_until};
+use super::{Connection, Installation, kill, output_of, sql_blocks, wait_until};
 
 #[derive(Default)]
 pub struct Setup<'a> {
@@ -294,11 +294,6 @@ impl Server {
     pub fn promote(&self) {
         assert!(self.superuser().holds("SELECT pg_promote(true, 180)"));
     }
-}
-
-fn kill(pid: i64, signal: i32) {
-    // SAFETY: kill touches no memory. The process is one that this test started.
-    unsafe { libc::kill(pid.try_into().unwrap(), signal) };
 }
 
 impl Drop for Server {
