@@ -6,7 +6,7 @@ use crate::logic::error::{Error, Kind, Result, not_null};
 use crate::logic::layout::{Layout, Parts};
 use crate::logic::time::iso;
 use crate::server::call::{Previous, Time, WindowRow};
-use crate::server::hot_call::hot_function;
+use crate::server::hot_call::{Gate, hot_function};
 use crate::server::report::or_raise;
 use crate::server::{generator, settings};
 
@@ -15,30 +15,39 @@ fn generate(shard_id: Option<i64>, layout: Layout) -> Result<i64> {
     generator::next_id(layout.shard(not_null("shard_id", shard_id)?)?, layout)
 }
 
-hot_function!(next_id_wrapper, pg_finfo_next_id_wrapper, |arguments| {
+hot_function!(next_id_wrapper, pg_finfo_next_id_wrapper, Gate::Issuing, |arguments| {
     generate(arguments.bigint(0), Layout::INSTAGRAM)
 });
 
-hot_function!(next_id_in_layout_wrapper, pg_finfo_next_id_in_layout_wrapper, |arguments| {
-    generate(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
-});
+hot_function!(
+    next_id_in_layout_wrapper,
+    pg_finfo_next_id_in_layout_wrapper,
+    Gate::Issuing,
+    |arguments| { generate(arguments.bigint(0), not_null("layout", arguments.layout(1))?) }
+);
 
-hot_function!(next_id_of_setting_wrapper, pg_finfo_next_id_of_setting_wrapper, |_| {
-    generate(Some(settings::shard_id()?), Layout::INSTAGRAM)
-});
+hot_function!(
+    next_id_of_setting_wrapper,
+    pg_finfo_next_id_of_setting_wrapper,
+    Gate::Issuing,
+    |_| { generate(Some(settings::shard_id()?), Layout::INSTAGRAM) }
+);
 
 #[inline(always)]
 fn time_of(id: Option<i64>, layout: Layout) -> Result<i64> {
     Ok(Time { unix_ms: layout.decode(not_null("id", id)?)?.unix_ms }.to_postgres())
 }
 
-hot_function!(id_time_wrapper, pg_finfo_id_time_wrapper, |arguments| {
+hot_function!(id_time_wrapper, pg_finfo_id_time_wrapper, Gate::None, |arguments| {
     time_of(arguments.bigint(0), Layout::INSTAGRAM)
 });
 
-hot_function!(id_time_in_layout_wrapper, pg_finfo_id_time_in_layout_wrapper, |arguments| {
-    time_of(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
-});
+hot_function!(
+    id_time_in_layout_wrapper,
+    pg_finfo_id_time_in_layout_wrapper,
+    Gate::None,
+    |arguments| { time_of(arguments.bigint(0), not_null("layout", arguments.layout(1))?) }
+);
 
 #[pg_extern(sql = false)]
 fn current_shard() -> i64 {

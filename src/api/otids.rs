@@ -4,10 +4,12 @@ use crate::logic::error::not_null;
 use crate::logic::otid;
 use crate::server::call::Time;
 use crate::server::generator;
-use crate::server::hot_call::hot_function;
+use crate::server::hot_call::{Gate, hot_function};
 use crate::server::report::or_raise;
 
-hot_function!(otid_generate_wrapper, pg_finfo_otid_generate_wrapper, |_| generator::next_otid());
+hot_function!(otid_generate_wrapper, pg_finfo_otid_generate_wrapper, Gate::Reading, |_| {
+    generator::next_otid()
+});
 
 #[pg_extern(sql = false)]
 fn otid_generate_at(created_at: Option<Time>) -> i64 {

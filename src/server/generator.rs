@@ -54,11 +54,11 @@ pub fn random_bits() -> Result<u32> {
 /// which costs a `sigsetjmp`.
 #[inline(always)]
 fn next_tick(key: CounterKey, rule: impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
-    let counter = match session::ready(key, gate) {
-        Some(counter) => counter,
-        None => prepare(key, gate, command)?.counter,
+    let hot = match session::ready(key, gate) {
+        Some(counter) => issue::try_issue(counter, &rule, clock::now_ms(), settings::max_lead_ms()),
+        None => None,
     };
-    match issue::try_issue(counter, &rule, clock::now_ms(), settings::max_lead_ms()) {
+    match hot {
         Some(issued) => Ok(rely_on(issued)),
         None => slow_path(key, rule, gate, command),
     }
@@ -70,10 +70,9 @@ fn rely_on(issued: Issued) -> Tick {
     issued.tick
 }
 
-/// All that a transaction's first call adds to the hot path.
 #[cold]
 #[inline(never)]
-fn prepare(key: CounterKey, gate: Gate, command: &CStr) -> Result<Backend> {
+fn slow_path(key: CounterKey, rule: impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
     transaction::require_not_parallel(command);
     let session = session::enter(gate)?;
     if !transaction::is_admitted(gate) {
@@ -83,18 +82,11 @@ fn prepare(key: CounterKey, gate: Gate, command: &CStr) -> Result<Backend> {
         Some(counter) => counter,
         None => check(session, key)?,
     };
-    Ok(Backend { session, key, counter })
-}
-
-#[cold]
-#[inline(never)]
-fn slow_path(key: CounterKey, rule: impl Rule, gate: Gate, command: &CStr) -> Result<Tick> {
-    let mut backend = prepare(key, gate, command)?;
-    issue::issue(key, backend.counter, &rule, settings::policy(), &mut backend).map(rely_on)
+    let mut backend = Backend { session, key, counter };
+    issue::issue(key, counter, &rule, settings::policy(), &mut backend).map(rely_on)
 }
 
 /// A backend trusts no lease until it has compared the counter with its sequences and its fence.
-#[inline(never)]
 fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
     if let Some(shard) = key.shard() {
         ownership::require_listed(shard)?;

@@ -7,6 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use pgrx::pg_sys;
 
 use super::report::or_raise;
+use super::session;
+pub use super::transaction::Gate;
 use crate::logic::error::Result;
 use crate::logic::layout::Layout;
 
@@ -53,16 +55,20 @@ pub unsafe fn guard<T>(body: impl FnOnce() -> T) -> T {
 #[inline(always)]
 pub unsafe fn run(
     call: pg_sys::FunctionCallInfo,
+    gate: Gate,
     body: impl FnOnce(Arguments) -> Result<i64>,
 ) -> pg_sys::Datum {
-    // SAFETY: the caller's promise.
-    unsafe { guard(|| or_raise(|| body(Arguments(call))).into()) }
+    // SAFETY: the caller's promise. The lock is taken here because no long jump may cross the guard.
+    unsafe {
+        session::try_admit(gate);
+        guard(|| or_raise(|| body(Arguments(call))).into())
+    }
 }
 
 /// Exports `$symbol` as a version 1 function that returns 8 bytes by value. `$info` must be the
-/// symbol with `pg_finfo_` in front.
+/// symbol with `pg_finfo_` in front. `$gate` is the one that the body will need.
 macro_rules! hot_function {
-    ($symbol:ident, $info:ident, |$arguments:pat_param| $body:expr) => {
+    ($symbol:ident, $info:ident, $gate:expr, |$arguments:pat_param| $body:expr) => {
         #[allow(unsafe_code)]
         #[unsafe(no_mangle)]
         extern "C" fn $info() -> &'static pgrx::pg_sys::Pg_finfo_record {
@@ -81,7 +87,7 @@ macro_rules! hot_function {
                 $body
             }
             // SAFETY: PostgreSQL passes the call.
-            unsafe { $crate::server::hot_call::run(call, body) }
+            unsafe { $crate::server::hot_call::run(call, $gate, body) }
         }
     };
 }

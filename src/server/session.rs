@@ -58,22 +58,36 @@ extern "C-unwind" fn on_invalidation(_argument: pg_sys::Datum, relation: Oid) {
     }
 }
 
-/// Locks the extension in place for the rest of the transaction.
-#[inline]
-pub fn enter(gate: Gate) -> Result<Session> {
-    if let Some(session) = SESSION.get() {
-        // Taking the lock delivers the invalidations of whoever held it before.
-        transaction::hold(gate, session.installation.floor);
-        // A rolled-back DROP and CREATE EXTENSION sends none, but shows in the incarnation.
-        if SESSION.get().is_some() && session.database.incarnation() == session.incarnation {
-            return Ok(session);
-        }
-    }
-    start(gate)
+/// The session, if it still stands once `hold` has locked its floor.
+#[inline(always)]
+fn resume(hold: impl FnOnce(Oid)) -> Option<Session> {
+    // Taking the lock delivers the invalidations of whoever held it before.
+    hold(SESSION.get()?.installation.floor);
+    // A rolled-back DROP and CREATE EXTENSION sends none, but shows in the incarnation.
+    SESSION.get().filter(|session| session.database.incarnation() == session.incarnation)
 }
 
-#[cold]
-fn start(gate: Gate) -> Result<Session> {
+/// Opens the hot path to a new transaction where that needs only the lock, which is nearly always.
+/// Any other case is left to `enter`.
+///
+/// # Safety
+/// As for `transaction::hold_unguarded`.
+#[inline(always)]
+pub unsafe fn try_admit(gate: Gate) {
+    if !transaction::is_admitted(gate)
+        && transaction::may_pass(gate)
+        // SAFETY: the caller's promise.
+        && resume(|floor| unsafe { transaction::hold_unguarded(gate, floor) }).is_some()
+    {
+        transaction::admit(gate);
+    }
+}
+
+/// Locks the extension in place for the rest of the transaction.
+pub fn enter(gate: Gate) -> Result<Session> {
+    if let Some(session) = resume(|floor| transaction::hold(gate, floor)) {
+        return Ok(session);
+    }
     SESSION.set(None);
     forget_checks();
     let installation = loop {

@@ -110,6 +110,7 @@ impl Database {
     }
 
     /// The relation lock that orders `DROP EXTENSION` against our callers orders this too.
+    #[inline]
     pub fn incarnation(self) -> u64 {
         self.entry.incarnation.load(std::sync::atomic::Ordering::Relaxed)
     }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, Oid, XactEvent};
 
 use super::local::BackendLocal;
@@ -10,9 +11,11 @@ use super::report::or_raise;
 use super::{durability, hot_call, settlement};
 use crate::logic::counter::Lsn;
 
-// SAFETY: it reads this backend's state and raises no error, so it needs none of pg_sys's `sigsetjmp`.
-unsafe extern "C" {
+// Without the `sigsetjmp` that pg_sys puts around each call.
+unsafe extern "C-unwind" {
+    // SAFETY: it reads this backend's state, and raises no error.
     safe fn IsInParallelMode() -> bool;
+    fn LockRelationOid(relation: Oid, mode: pg_sys::LOCKMODE);
 }
 
 /// Each new sequence holds two locks to the end, and the lock table allows for 64 a transaction.
@@ -85,6 +88,14 @@ pub fn rely_on(lsn: Lsn) {
 }
 
 pub fn hold(gate: Gate, floor: Oid) {
+    // SAFETY: the boundary catches the long jump.
+    unsafe { pg_guard_ffi_boundary(|| hold_unguarded(gate, floor)) }
+}
+
+/// # Safety
+/// An error leaves by a long jump, so the frames above must have nothing to drop or to catch.
+#[inline(always)]
+pub unsafe fn hold_unguarded(gate: Gate, floor: Oid) {
     let (held, held_floor) = STATE.held.get();
     if held >= gate && held_floor == floor {
         return;
@@ -96,7 +107,7 @@ pub fn hold(gate: Gate, floor: Oid) {
     unsafe {
         let owner = pg_sys::CurrentResourceOwner;
         pg_sys::CurrentResourceOwner = pg_sys::TopTransactionResourceOwner;
-        pg_sys::LockRelationOid(floor, mode.cast_signed());
+        LockRelationOid(floor, mode.cast_signed());
         pg_sys::CurrentResourceOwner = owner;
     }
     STATE.held.set((gate, floor));
@@ -116,6 +127,12 @@ pub fn wait_for_issuers(floor: Oid) {
         };
         pg_sys::WaitForLockers(tag, pg_sys::ShareLock.cast_signed(), false);
     }
+}
+
+/// Whether neither `require_writable` nor `require_not_parallel` stands before the gate.
+#[inline(always)]
+pub fn may_pass(gate: Gate) -> bool {
+    (gate < Gate::Issuing || !is_read_only()) && !IsInParallelMode()
 }
 
 pub fn admit(gate: Gate) {
@@ -163,10 +180,7 @@ pub fn require_writable(command: &CStr) {
 }
 
 /// A parallel worker could not tell the leader which leases the commit depends on.
-#[inline]
 pub fn require_not_parallel(command: &CStr) {
-    if IsInParallelMode() {
-        // SAFETY: it only raises an error that names the command.
-        unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
-    }
+    // SAFETY: it only raises an error that names the command.
+    unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
 }
