@@ -23,14 +23,14 @@ hot_function!(
     next_id_in_layout_wrapper,
     pg_finfo_next_id_in_layout_wrapper,
     Gate::Issuing,
-    |arguments| { generate(arguments.bigint(0), not_null("layout", arguments.layout(1))?) }
+    |arguments| generate(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
 );
 
 hot_function!(
     next_id_of_setting_wrapper,
     pg_finfo_next_id_of_setting_wrapper,
     Gate::Issuing,
-    |_| { generate(Some(settings::shard_id()?), Layout::INSTAGRAM) }
+    |_| generate(Some(settings::shard_id()?), Layout::INSTAGRAM)
 );
 
 #[inline(always)]
@@ -46,7 +46,7 @@ hot_function!(
     id_time_in_layout_wrapper,
     pg_finfo_id_time_in_layout_wrapper,
     Gate::None,
-    |arguments| { time_of(arguments.bigint(0), not_null("layout", arguments.layout(1))?) }
+    |arguments| time_of(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
 );
 
 #[pg_extern(sql = false)]

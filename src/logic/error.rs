@@ -48,18 +48,25 @@ impl Error {
     }
 }
 
+// These two make their errors out of line, or every call would first store what the message needs.
 #[inline]
 pub fn not_null<T>(name: &str, argument: Option<T>) -> Result<T> {
-    argument.ok_or_else(|| Error::new(Kind::NullArgument, format!("{name} must not be null")))
+    #[cold]
+    #[inline(never)]
+    fn null(name: &str) -> Error {
+        Error::new(Kind::NullArgument, format!("{name} must not be null"))
+    }
+    argument.ok_or_else(|| null(name))
 }
 
 #[inline]
 pub fn not_negative(name: &str, value: i64) -> Result<i64> {
-    if value >= 0 {
-        Ok(value)
-    } else {
-        Err(out_of_range(name, value, format!("An {name} is never negative.")))
+    #[cold]
+    #[inline(never)]
+    fn negative(name: &str, value: i64) -> Error {
+        out_of_range(name, value, format!("An {name} is never negative."))
     }
+    if value >= 0 { Ok(value) } else { Err(negative(name, value)) }
 }
 
 #[cold]

@@ -10,9 +10,12 @@ const SHORT: usize = 50_000;
 const ID: &str = "4059848325275325441";
 const KEY: &str = "'0123456789abcdef'";
 
-fn ns_a_row(bench: &mut Bench, call: &str, rows: usize) -> f64 {
+/// Several calls are joined by " and ", and each is counted.
+fn ns_a_row(bench: &mut Bench, calls: &str, rows: usize) -> f64 {
     bench.drain_lead();
-    let query = format!("SELECT count({call}) FROM generate_series(1::bigint, {rows}) n");
+    let counts: Vec<_> = calls.split(" and ").map(|call| format!("count({call})")).collect();
+    let counts = counts.join(", ");
+    let query = format!("SELECT {counts} FROM generate_series(1::bigint, {rows}) n");
     seconds(|| bench.db.run(&query)) * 1e9 / rows as f64
 }
 
@@ -35,7 +38,11 @@ pub fn one_call(bench: &mut Bench) {
         ("next_id(5, 'twitter')", SHORT),
         ("otid_generate()", SHORT),
         ("id_time(n)", SHORT),
-        ("n", SHORT),
+        // Fetching the argument costs about as much as reading the clock. Here both pay for it.
+        ("n and clock_timestamp()", SHORT),
+        ("n and id_time(n)", SHORT),
+        ("abs(n)", SHORT),
+        ("1", SHORT),
         ("gen_random_uuid()", SHORT / 10),
         ("recipe(5)", SHORT / 10),
     ];
@@ -43,7 +50,9 @@ pub fn one_call(bench: &mut Bench) {
         cases.push(("uuidv7()", SHORT / 10));
     }
     let samples = measure(bench, bench.rounds * 60, &cases);
-    let [clock, nextval, next_id, twitter, otid, id_time, ..] = &samples[..] else {
+    let [clock, nextval, next_id, twitter, otid, id_time, n_and_clock, n_and_id_time, ..] =
+        &samples[..]
+    else {
         unreachable!()
     };
     table("One call", &["Call", "ns a row", "× `nextval`", "× `clock_timestamp()`"]);
@@ -61,6 +70,7 @@ pub fn one_call(bench: &mut Bench) {
     twitter.ratio_at_most("twitter to the default layout", next_id, 1.1);
     otid.ratio_at_most("otid_generate to nextval", nextval, 0.5);
     id_time.ratio_at_most("id_time to clock_timestamp", clock, 1.0);
+    n_and_id_time.ratio_at_most("the same, with n fetched in both", n_and_clock, 1.0);
 }
 
 pub fn text_forms(bench: &mut Bench) {

@@ -8,6 +8,7 @@ mod harness;
 mod calls;
 mod inserts;
 mod memory;
+mod pgbench;
 mod report;
 mod single_rows;
 
@@ -46,12 +47,13 @@ fn main() {
         std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
     report::machine(&db.text("SHOW server_version"));
 
-    let sections: [(&str, fn(&mut Bench)); 6] = [
+    let sections: [(&str, fn(&mut Bench)); 7] = [
         ("calls", calls::one_call),
         ("text", calls::text_forms),
         ("scaling", calls::scaling),
         ("bulk", inserts::bulk),
-        ("pgbench", single_rows::pgbench),
+        ("pgbench", single_rows::rates),
+        ("mixed", single_rows::latencies),
         ("memory", memory::per_database),
     ];
     let only = std::env::var("ONLY").unwrap_or_default();

@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use rand::seq::SliceRandom;
+
 #[derive(Clone, Default)]
 pub struct Samples(Vec<f64>);
 
@@ -14,6 +16,10 @@ impl Samples {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);
         sorted[(sorted.len() * percent / 100).min(sorted.len() - 1)]
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.0.iter().sum::<f64>() / self.0.len() as f64
     }
 
     pub fn median(&self) -> f64 {
@@ -56,9 +62,13 @@ impl Samples {
     }
 }
 
-/// Each round visits every one of `count` things, starting from a different one.
+/// Each round visits every one of `count` things, in a new order, so that none always follows another.
 pub fn interleaved(rounds: usize, count: usize) -> impl Iterator<Item = usize> {
-    (0..rounds).flat_map(move |round| (0..count).map(move |turn| (round + turn) % count))
+    (0..rounds).flat_map(move |_| {
+        let mut order: Vec<usize> = (0..count).collect();
+        order.shuffle(&mut rand::rng());
+        order
+    })
 }
 
 pub fn seconds(work: impl FnOnce()) -> f64 {

@@ -1,134 +1,123 @@
-//! Single-row inserts. The key is a few hundredths of such a transaction, and a machine's speed
-//! drifts by more than that within a second. So each key has its own `pgbench`, and they take turns.
+//! Single-row inserts. The key is a few hundredths of such a transaction, and a machine's speed can
+//! drift by more than that within a second, so the keys are interleaved finely.
 
-use std::fs;
 use std::ops::Range;
-use std::process::{Child, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
 use crate::Bench;
-use crate::harness::{kill, wait_until};
 use crate::inserts::{fresh_table, keys};
+use crate::pgbench::Pgbench;
 use crate::report::{Samples, interleaved, table};
 
+const CLIENTS: [usize; 3] = [1, 4, 16];
 /// The uncounted start of a turn, in which the last turn's transactions end and the caches fill.
 const SETTLING: Duration = Duration::from_millis(3);
 const TURN: Duration = Duration::from_millis(15);
 const TURNS_A_ROUND: usize = 20;
+const MIXED_ROUND: Duration = Duration::from_secs(1);
 
-fn unix_micros() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64
+fn fresh_tables(bench: &mut Bench, keys: &[&str]) -> Vec<String> {
+    let mut names = vec![String::new(); keys.len()];
+    for key in interleaved(1, keys.len()) {
+        names[key] = format!("rows{key}");
+        fresh_table(bench, &names[key], keys[key]);
+    }
+    names
 }
 
-/// A `pgbench` that is stopped except during its turns.
-struct Writer {
-    name: String,
-    pgbench: Child,
-    turns: Vec<Range<u64>>,
+/// Lets `duration` pass, and returns it in Unix microseconds.
+fn window(duration: Duration) -> Range<u64> {
+    let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64;
+    let start = now();
+    sleep(duration);
+    start..now()
 }
 
-impl Writer {
-    fn start(bench: &mut Bench, name: String, key: &str, clients: usize) -> Self {
-        fresh_table(bench, &name, key);
-        fs::write(bench.server.dir().join(&name), format!("INSERT INTO {name} (n) VALUES (1);\n"))
-            .unwrap();
-        let pgbench = bench
-            .server
-            .tool("pgbench")
-            // Waiting for the disk would hide the key's share of the cost.
-            .env("PGOPTIONS", "-c synchronous_commit=off")
-            .args(["-U", "postgres", "-n", "-M", "prepared", "-T", "600", "-f", &name])
-            .args(["-l", "--log-prefix", &name, "-c", &clients.to_string()])
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
-        // A connection's first call is measured apart.
-        let warm = format!("SELECT count(*) > {} FROM {name}", 30 * clients);
-        wait_until("the clients have warmed up", || bench.db.holds(&warm));
-        let writer = Self { name, pgbench, turns: Vec::new() };
-        writer.signal(libc::SIGSTOP);
-        writer
+/// Each key has a `pgbench` of its own, which is stopped except during its turns. Gives each key's
+/// thousands of transactions a second, and the 99th percentile of their latency.
+fn round_in_turns(bench: &mut Bench, keys: &[&str], clients: usize) -> Vec<(f64, f64)> {
+    let mut writers = Vec::new();
+    for table in fresh_tables(bench, keys) {
+        let pgbench = Pgbench::start(bench, &[table], clients);
+        pgbench.signal(libc::SIGSTOP);
+        writers.push((pgbench, Vec::new()));
     }
-
-    fn signal(&self, signal: i32) {
-        kill(self.pgbench.id().into(), signal);
-    }
-
-    fn take_turn(&mut self) {
-        self.signal(libc::SIGCONT);
+    for key in interleaved(TURNS_A_ROUND, keys.len()) {
+        let (pgbench, turns) = &mut writers[key];
+        pgbench.signal(libc::SIGCONT);
         sleep(SETTLING);
-        let start = unix_micros();
-        sleep(TURN);
-        self.turns.push(start..unix_micros());
-        self.signal(libc::SIGSTOP);
+        turns.push(window(TURN));
+        pgbench.signal(libc::SIGSTOP);
     }
-
-    /// Thousands of transactions a second, and the 99th percentile of their latency in microseconds.
-    fn finish(mut self, bench: &Bench) -> (f64, f64) {
-        // It takes the alarm for the end of its time.
-        self.signal(libc::SIGALRM);
-        self.signal(libc::SIGCONT);
-        assert!(self.pgbench.wait().unwrap().success());
-        let path = bench.server.dir().join(format!("{}.{}", self.name, self.pgbench.id()));
+    let result = |(pgbench, turns): (Pgbench, Vec<Range<u64>>)| {
         let (mut count, mut latencies) = (0.0, Samples::default());
-        // A line is: client, transaction, latency, script, second, microsecond.
-        for line in fs::read_to_string(&path).unwrap().lines() {
-            let fields: Vec<u64> = line.split(' ').map(|field| field.parse().unwrap()).collect();
-            let (latency, ended) = (fields[2], fields[4] * 1_000_000 + fields[5]);
-            if let Some(turn) = self.turns.iter().find(|turn| turn.contains(&ended)) {
-                count += 1.0;
-                // One that began before the turn may have sat out the other keys' turns.
-                if ended - latency >= turn.start {
-                    latencies.add(latency as f64);
-                }
+        for done in pgbench.finish(bench) {
+            let Some(turn) = turns.iter().find(|turn| turn.contains(&done.ended_unix_us)) else {
+                continue;
+            };
+            count += 1.0;
+            // One that began before the turn may have sat out the other keys' turns.
+            if done.ended_unix_us - done.latency_us >= turn.start {
+                latencies.add(done.latency_us as f64);
             }
         }
-        fs::remove_file(path).unwrap();
-        let micros: u64 = self.turns.iter().map(|turn| turn.end - turn.start).sum();
+        let micros: u64 = turns.iter().map(|turn| turn.end - turn.start).sum();
         (count * 1e3 / micros as f64, latencies.percentile(99))
-    }
+    };
+    writers.into_iter().map(result).collect()
 }
 
-/// Each key's rates and 99th percentiles, one of each a round.
-fn measure(bench: &mut Bench, keys: &[&str], clients: usize) -> Vec<[Samples; 2]> {
-    let mut samples = vec![[(); 2].map(|()| Samples::default()); keys.len()];
-    for round in 0..bench.rounds * 8 {
-        let order: Vec<usize> = (0..keys.len()).map(|turn| (round + turn) % keys.len()).collect();
-        let start = |&key| Writer::start(bench, format!("rows{key}"), keys[key], clients);
-        let mut writers: Vec<Writer> = order.iter().map(start).collect();
-        interleaved(TURNS_A_ROUND, keys.len()).for_each(|writer| writers[writer].take_turn());
-        for (key, writer) in order.into_iter().zip(writers) {
-            let (rate, p99) = writer.finish(bench);
-            samples[key][0].add(rate);
-            samples[key][1].add(p99);
-        }
+/// One `pgbench`, in which each transaction picks a key at random. Gives each key's mean latency.
+fn round_mixed(bench: &mut Bench, keys: &[&str], clients: usize) -> Vec<f64> {
+    let tables = fresh_tables(bench, keys);
+    let pgbench = Pgbench::start(bench, &tables, clients);
+    let counted = window(MIXED_ROUND);
+    let mut latencies = vec![Samples::default(); keys.len()];
+    for done in pgbench.finish(bench).iter().filter(|done| counted.contains(&done.ended_unix_us)) {
+        latencies[done.table].add(done.latency_us as f64);
     }
-    samples
+    latencies.iter().map(Samples::mean).collect()
 }
 
-pub fn pgbench(bench: &mut Bench) {
-    let mut keys = keys(bench);
-    // The control: how far one key is from itself.
-    keys.push("bigserial");
-    let results = [1, 4, 16].map(|clients| (clients, measure(bench, &keys, clients)));
+pub fn rates(bench: &mut Bench) {
+    let keys = keys(bench);
     table(
-        "Single-row inserts",
+        "Single-row inserts, in turns",
         &["Clients", "Key", "Thousands a second", "× `bigserial`", "p99, µs"],
     );
-    for (clients, samples) in &results {
-        for (key, [rate, p99]) in keys.iter().zip(samples) {
+    for clients in CLIENTS {
+        let mut samples = vec![[(); 2].map(|()| Samples::default()); keys.len()];
+        for _ in 0..bench.rounds * 3 {
+            let round = round_in_turns(bench, &keys, clients);
+            for ([rates, p99s], (rate, p99)) in samples.iter_mut().zip(round) {
+                rates.add(rate);
+                p99s.add(p99);
+            }
+        }
+        for (key, [rate, p99]) in keys.iter().zip(&samples) {
+            let ratio = rate.ratios_to(&samples[0][0]).interval();
             println!(
-                "| {clients} | `{key}` | {} | {} | {:.0} |",
+                "| {clients} | `{key}` | {} | {ratio} | {:.0} |",
                 rate.spread(1),
-                rate.ratios_to(&samples[0][0]).interval(),
                 p99.median()
             );
         }
     }
-    println!();
-    for (clients, samples) in &results {
-        let what = format!("next_id's time to bigserial's, {clients} clients");
-        samples[0][0].ratio_at_most(&what, &samples[1][0], 1.0);
+}
+
+pub fn latencies(bench: &mut Bench) {
+    // The last is the control: how far a key is from itself.
+    let keys = ["bigserial", "bigint DEFAULT next_id(5)", "bigserial"];
+    println!("\n## Single-row inserts, mixed\n");
+    for clients in CLIENTS {
+        let mut samples = [(); 3].map(|()| Samples::default());
+        for _ in 0..bench.rounds * 12 {
+            let round = round_mixed(bench, &keys, clients);
+            samples.iter_mut().zip(round).for_each(|(samples, mean)| samples.add(mean));
+        }
+        let [serial, next_id, control] = &samples;
+        next_id.ratio_at_most(&format!("{clients} clients, next_id to bigserial"), serial, 1.0);
+        println!("- {clients} clients, the control: {}", control.ratios_to(serial).interval());
     }
 }
