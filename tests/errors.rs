@@ -1,6 +1,6 @@
 //! Bad input gets its SQLSTATE and its cause, and changes nothing.
 
-use crate::harness::Server;
+use crate::harness::{History, Server};
 
 /// A call, its SQLSTATE, and words that its error must hold.
 const REFUSALS: &[(&str, &str, &[&str])] = &[
@@ -129,4 +129,43 @@ fn a_latin1_database_gets_the_same_results_and_errors() {
     server
         .connect("postgres", "latin")
         .fails("SELECT \"clés\".next_id(5); SET shardid.shards = 'é'", "22023");
+}
+
+#[test]
+fn a_wait_for_the_extensions_lock_can_be_interrupted_and_caught() {
+    let server = Server::start();
+    let (mut db, mut dropping, mut history) = (server.owner(), server.owner(), History::default());
+    history.take_all(&mut db);
+    dropping.run("BEGIN; DROP EXTENSION pg_shardid");
+    db.run("SET lock_timeout = '20ms'");
+    for call in ["next_id(5)", "otid_generate()"] {
+        db.fails(&format!("SELECT {call}"), "55P03");
+    }
+    db.run("BEGIN; DO $$ BEGIN PERFORM next_id(5); EXCEPTION WHEN lock_not_available THEN END $$");
+    dropping.run("ROLLBACK");
+    history.take_all(&mut db);
+    // The failed attempt must not pass for holding the lock.
+    dropping.fails("SET lock_timeout = '20ms'; DROP EXTENSION pg_shardid", "55P03");
+    db.run("COMMIT");
+    assert_eq!(db.notices(), [""; 0]);
+}
+
+#[test]
+fn a_generator_is_refused_in_a_function_wrongly_marked_parallel_safe() {
+    let server = Server::with_movable_clock();
+    // Frozen, so that the lease lasts and only the parallel mode can close the hot path.
+    server.set_clock("2030-01-01 00:00:00");
+    let mut db = server.owner();
+    let force = if server.installation.major() < 16 {
+        "force_parallel_mode"
+    } else {
+        "debug_parallel_query"
+    };
+    db.run("CREATE FUNCTION marked() RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE AS 'BEGIN RETURN next_id(5); END'");
+    // Twice, since creating the sequence voids what the first call checked.
+    (0..2).for_each(|_| db.run("SELECT marked()"));
+    for workers in [0, 1] {
+        db.run(&format!("SET {force} = on; SET max_parallel_workers = {workers}"));
+        db.fails("SELECT marked()", "25000");
+    }
 }
