@@ -77,7 +77,7 @@ CREATE FUNCTION @extschema@.id_backfill(
 COMMENT ON FUNCTION @extschema@.id_backfill(pg_catalog.timestamptz, bigint, @extschema@.id_layout) IS
     'Increasing IDs for old rows; consults no counter, so give it a shard or a time that has no live IDs';
 
-CREATE FUNCTION shardid.describe(id_layout @extschema@.id_layout)
+CREATE FUNCTION shardid.describe(layout @extschema@.id_layout)
     RETURNS TABLE (
         layout @extschema@.id_layout, epoch pg_catalog.timestamptz,
         time_bits integer, shard_bits integer, sequence_bits integer,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::harness::{Server, Setup, assert_increasing, output_of, project_path};
+use crate::harness::{Server, Setup, assert_increasing, from_script, output_of, project_path};
 
 /// A copy of one example that a test may edit, and a server where it has yet to create the extension.
 struct Example {
@@ -42,10 +42,6 @@ impl Example {
         assert!(text.contains(from), "{file} has no {from}");
         fs::write(self.dir.join(file), text.replace(from, to)).unwrap();
     }
-}
-
-fn from_script(variable: &str) -> String {
-    env::var(variable).unwrap_or_else(|_| panic!("{variable} is unset: run this through make"))
 }
 
 #[track_caller]

@@ -146,3 +146,18 @@ fn two_spellings_of_a_layout_group_together() {
     let count = format!("SELECT count(*) FROM (SELECT DISTINCT unnest({typed})) layouts");
     assert_eq!(Server::start().owner().int(&count), 2);
 }
+
+#[test]
+fn a_layout_is_passed_by_one_name_and_as_a_cast_string() {
+    let server = Server::start();
+    let mut db = server.owner();
+    let names = db.rows(
+        "SELECT DISTINCT name FROM pg_proc, unnest(proargtypes::oid[], proargnames) AS argument (type, name)
+         WHERE type = 'id_layout'::regtype AND proname !~ '^_'",
+    );
+    assert_eq!(names, ["layout"]);
+    assert_eq!(
+        db.int("SELECT shards FROM shardid.describe(layout => 'twitter'::varchar::id_layout)"),
+        1024
+    );
+}

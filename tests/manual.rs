@@ -41,6 +41,13 @@ fn the_reference_names_every_public_function() {
     }
 }
 
+#[test]
+fn the_reference_lets_an_owner_set_the_databases_shard() {
+    let server = Server::start();
+    server.run_page("owner", "docs/reference.md");
+    assert_eq!(server.owner().int("SELECT id_shard(next_id())"), 7);
+}
+
 fn anchor(heading: &str) -> String {
     let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
     words.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).collect()

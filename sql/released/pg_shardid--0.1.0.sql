@@ -214,7 +214,7 @@ CREATE FUNCTION @extschema@.id_backfill(
 COMMENT ON FUNCTION @extschema@.id_backfill(pg_catalog.timestamptz, bigint, @extschema@.id_layout) IS
     'Increasing IDs for old rows; consults no counter, so give it a shard or a time that has no live IDs';
 
-CREATE FUNCTION shardid.describe(id_layout @extschema@.id_layout)
+CREATE FUNCTION shardid.describe(layout @extschema@.id_layout)
     RETURNS TABLE (
         layout @extschema@.id_layout, epoch pg_catalog.timestamptz,
         time_bits integer, shard_bits integer, sequence_bits integer,
@@ -1209,7 +1209,7 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:43
+-- src/api/ids.rs:52
 -- pg_shardid::api::ids::current_shard
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1221,13 +1221,13 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:94
+-- src/api/ids.rs:103
 -- pg_shardid::api::ids::id_backfill
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:48
+-- src/api/ids.rs:57
 -- pg_shardid::api::ids::id_decode
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1245,7 +1245,7 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:68
+-- src/api/ids.rs:77
 -- pg_shardid::api::ids::id_floor
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1263,7 +1263,7 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:82
+-- src/api/ids.rs:91
 -- pg_shardid::api::ids::id_json
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1293,19 +1293,19 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:63
+-- src/api/ids.rs:72
 -- pg_shardid::api::ids::id_make
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:58
+-- src/api/ids.rs:67
 -- pg_shardid::api::ids::id_sequence
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/ids.rs:53
+-- src/api/ids.rs:62
 -- pg_shardid::api::ids::id_shard
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
@@ -1335,43 +1335,43 @@ COMMENT ON FUNCTION shardid.convert IS 'Switches a table to next_id, keeping its
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:42
+-- src/api/otids.rs:44
 -- pg_shardid::api::otids::otid_cmp
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:37
+-- src/api/otids.rs:39
 -- pg_shardid::api::otids::otid_floor
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:12
+-- src/api/otids.rs:14
 -- pg_shardid::api::otids::otid_generate_at
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:22
+-- src/api/otids.rs:24
 -- pg_shardid::api::otids::otid_make
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:32
+-- src/api/otids.rs:34
 -- pg_shardid::api::otids::otid_random
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:47
+-- src/api/otids.rs:49
 -- pg_shardid::api::otids::otid_thread_id
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/api/otids.rs:27
+-- src/api/otids.rs:29
 -- pg_shardid::api::otids::otid_time
 -- Skipped due to `#[pgrx(sql = false)]`
 /* </end connected objects> */

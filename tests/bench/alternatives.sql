@@ -1,4 +1,5 @@
 CREATE SEQUENCE plain;
+CREATE SEQUENCE cached CACHE 1000;
 CREATE SEQUENCE recipe_numbers;
 
 -- Instagram's layout the way it is usually made in PL/pgSQL: the clock, the shard, and a sequence modulo 1024.

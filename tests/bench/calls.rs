@@ -41,6 +41,7 @@ pub fn one_call(bench: &mut Bench) {
         // Fetching the argument costs about as much as reading the clock. Here both pay for it.
         ("n and clock_timestamp()", SHORT),
         ("n and id_time(n)", SHORT),
+        ("nextval('cached')", SHORT),
         ("abs(n)", SHORT),
         ("1", SHORT),
         ("gen_random_uuid()", SHORT / 10),
@@ -91,15 +92,7 @@ pub fn text_forms(bench: &mut Bench) {
 }
 
 pub fn scaling(bench: &mut Bench) {
-    // A database of its own, or its 8,192 sequences would slow the draining for the other sections.
-    bench.db.run("CREATE DATABASE scaling");
-    let others = std::mem::replace(&mut bench.db, bench.server.connect("postgres", "scaling"));
-    bench.db.run("CREATE EXTENSION pg_shardid");
-    let first_use = seconds(|| {
-        (0..8192).step_by(32).for_each(|from| {
-            bench.db.run(&format!("SELECT next_id(n) FROM generate_series({from}, {from} + 31) n"))
-        })
-    });
+    let first_use = bench.move_to_database_with_every_shard("scaling");
 
     // Each call does the same arithmetic on n. Sixteen shards have the capacity for ten million rows.
     let cases = [
@@ -126,7 +119,7 @@ pub fn scaling(bench: &mut Bench) {
         "- Sustained rate of one shard: {:.3}M IDs a second",
         3.0 / seconds(|| bench.db.run(&burst))
     );
-    bench.db = others;
+    bench.db = bench.server.superuser();
     first_call(bench);
 }
 

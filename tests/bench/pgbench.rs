@@ -1,37 +1,66 @@
-//! A `pgbench` that inserts single rows, and its log.
+//! A running `pgbench`, and its log.
 
 use std::fs;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::time::{Duration, SystemTime};
 
 use crate::Bench;
 use crate::harness::{kill, wait_until};
+use crate::report::Samples;
 
 pub struct Transaction {
-    /// Which of the tables it wrote to.
-    pub table: usize,
+    pub script: usize,
     pub latency_us: u64,
     pub ended_unix_us: u64,
 }
 
 pub struct Pgbench(Child);
 
+/// Lets `duration` pass, and returns it in Unix microseconds.
+pub fn window(duration: Duration) -> Range<u64> {
+    let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64;
+    let start = now();
+    std::thread::sleep(duration);
+    start..now()
+}
+
+/// Each script's mean latency over the transactions that ended in `window`.
+pub fn mean_latencies(log: &[Transaction], scripts: usize, window: &Range<u64>) -> Vec<f64> {
+    let mut latencies = vec![Samples::default(); scripts];
+    for done in log.iter().filter(|done| window.contains(&done.ended_unix_us)) {
+        latencies[done.script].add(done.latency_us as f64);
+    }
+    latencies.iter().map(Samples::mean).collect()
+}
+
 impl Pgbench {
-    /// Each transaction picks one of `tables` at random. Returns once the clients have warmed up,
+    /// Each transaction picks one of `scripts` at random. Returns once the clients have warmed up,
     /// since a connection's first call is measured apart.
-    pub fn start(bench: &mut Bench, tables: &[String], clients: usize) -> Self {
+    pub fn start(bench: &mut Bench, scripts: &[String], clients: usize, synchronous: bool) -> Self {
         let mut command = bench.server.tool("pgbench");
-        // Waiting for the disk would hide the key's share of the cost.
-        command.env("PGOPTIONS", "-c synchronous_commit=off").stdout(Stdio::null());
+        command.env("PGOPTIONS", format!("-c synchronous_commit={synchronous}"));
+        command.env("PGDATABASE", bench.db.text("SELECT current_database()"));
         command.args(["-U", "postgres", "-n", "-M", "prepared", "-T", "600", "-l"]);
-        for table in tables {
-            let script = format!("INSERT INTO {table} (n) VALUES (1);\n");
-            fs::write(bench.server.dir().join(table), script).unwrap();
-            command.args(["-f", table]);
+        // For scripts that do something once a connection.
+        command.args(["-D", "cold=1"]);
+        for (number, script) in scripts.iter().enumerate() {
+            let file = format!("{number}.sql");
+            fs::write(bench.server.dir().join(&file), script).unwrap();
+            command.args(["-f", &file]);
         }
-        let pgbench = Self(command.arg(format!("-c{clients}")).spawn().unwrap());
-        let warm = format!("SELECT count(*) > {} FROM {}", 30 * clients, tables[0]);
-        wait_until("the clients have warmed up", || bench.db.holds(&warm));
+        let pgbench =
+            Self(command.arg(format!("-c{clients}")).stdout(Stdio::null()).spawn().unwrap());
+        // About 30 lines a client.
+        wait_until("the clients have warmed up", || {
+            fs::metadata(pgbench.log(bench)).is_ok_and(|log| log.len() > 1000 * clients as u64)
+        });
         pgbench
+    }
+
+    fn log(&self, bench: &Bench) -> PathBuf {
+        bench.server.dir().join(format!("pgbench_log.{}", self.0.id()))
     }
 
     pub fn signal(&self, signal: i32) {
@@ -43,14 +72,14 @@ impl Pgbench {
         self.signal(libc::SIGALRM);
         self.signal(libc::SIGCONT);
         assert!(self.0.wait().unwrap().success());
-        let path = bench.server.dir().join(format!("pgbench_log.{}", self.0.id()));
+        let path = self.log(bench);
         let log = fs::read_to_string(&path).unwrap();
         fs::remove_file(path).unwrap();
         // A line is: client, transaction, latency, script, second, microsecond.
         let read = |line: &str| {
             let fields: Vec<u64> = line.split(' ').map(|field| field.parse().unwrap()).collect();
             Transaction {
-                table: fields[3] as usize,
+                script: fields[3] as usize,
                 latency_us: fields[2],
                 ended_unix_us: fields[4] * 1_000_000 + fields[5],
             }

@@ -3,11 +3,11 @@
 
 use std::ops::Range;
 use std::thread::sleep;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use crate::Bench;
 use crate::inserts::{fresh_table, keys};
-use crate::pgbench::Pgbench;
+use crate::pgbench::{Pgbench, mean_latencies, window};
 use crate::report::{Samples, interleaved, table};
 
 const CLIENTS: [usize; 3] = [1, 4, 16];
@@ -17,29 +17,20 @@ const TURN: Duration = Duration::from_millis(15);
 const TURNS_A_ROUND: usize = 20;
 const MIXED_ROUND: Duration = Duration::from_secs(1);
 
-fn fresh_tables(bench: &mut Bench, keys: &[&str]) -> Vec<String> {
-    let mut names = vec![String::new(); keys.len()];
+/// For each key, an insert into a new table. None waits for the disk, which would hide the key's cost.
+fn inserts(bench: &mut Bench, keys: &[&str]) -> Vec<String> {
     for key in interleaved(1, keys.len()) {
-        names[key] = format!("rows{key}");
-        fresh_table(bench, &names[key], keys[key]);
+        fresh_table(bench, &format!("rows{key}"), keys[key]);
     }
-    names
-}
-
-/// Lets `duration` pass, and returns it in Unix microseconds.
-fn window(duration: Duration) -> Range<u64> {
-    let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros() as u64;
-    let start = now();
-    sleep(duration);
-    start..now()
+    (0..keys.len()).map(|key| format!("INSERT INTO rows{key} (n) VALUES (1)")).collect()
 }
 
 /// Each key has a `pgbench` of its own, which is stopped except during its turns. Gives each key's
 /// thousands of transactions a second, and the 99th percentile of their latency.
 fn round_in_turns(bench: &mut Bench, keys: &[&str], clients: usize) -> Vec<(f64, f64)> {
     let mut writers = Vec::new();
-    for table in fresh_tables(bench, keys) {
-        let pgbench = Pgbench::start(bench, &[table], clients);
+    for insert in inserts(bench, keys) {
+        let pgbench = Pgbench::start(bench, &[insert], clients, false);
         pgbench.signal(libc::SIGSTOP);
         writers.push((pgbench, Vec::new()));
     }
@@ -70,14 +61,10 @@ fn round_in_turns(bench: &mut Bench, keys: &[&str], clients: usize) -> Vec<(f64,
 
 /// One `pgbench`, in which each transaction picks a key at random. Gives each key's mean latency.
 fn round_mixed(bench: &mut Bench, keys: &[&str], clients: usize) -> Vec<f64> {
-    let tables = fresh_tables(bench, keys);
-    let pgbench = Pgbench::start(bench, &tables, clients);
+    let inserts = inserts(bench, keys);
+    let pgbench = Pgbench::start(bench, &inserts, clients, false);
     let counted = window(MIXED_ROUND);
-    let mut latencies = vec![Samples::default(); keys.len()];
-    for done in pgbench.finish(bench).iter().filter(|done| counted.contains(&done.ended_unix_us)) {
-        latencies[done.table].add(done.latency_us as f64);
-    }
-    latencies.iter().map(Samples::mean).collect()
+    mean_latencies(&pgbench.finish(bench), keys.len(), &counted)
 }
 
 pub fn rates(bench: &mut Bench) {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 pub use connection::Connection;
 pub use history::{COUNTERS, History, many_shards};
 pub use pages::{project_path, sql_blocks};
-pub use programs::{Installation, kill, output_of};
+pub use programs::{Installation, from_script, kill, output_of};
 pub use server::{Server, Setup};
 
 /// Polls until `condition` holds. The limit only turns a hang into a failure.

@@ -60,5 +60,5 @@ pub fn extension_files_in(dir: &Path) -> Vec<PathBuf> {
 
 /// The files of the release build under test.
 pub fn built() -> PathBuf {
-    std::env::var_os("SHARDID_BUILT").expect("run this through make").into()
+    crate::harness::from_script("SHARDID_BUILT")
 }

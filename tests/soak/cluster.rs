@@ -86,10 +86,6 @@ impl Site {
         self.primary.set_clock(&format!("{offset_s:+}"));
         self.standby.set_clock(&format!("{offset_s:+}"));
     }
-
-    fn crash(&mut self) {
-        self.primary.crash_and_restart();
-    }
 }
 
 pub struct Cluster {
@@ -138,19 +134,17 @@ impl Cluster {
                 let mut victim = site.primary.owner();
                 site.primary.kill_backend(victim.int("SELECT pg_backend_pid()"));
             }
-            Fault::ImmediateShutdown => site.crash(),
-            Fault::CleanRestart => {
-                site.primary.restart();
-            }
+            Fault::ImmediateShutdown => site.primary.crash_and_restart(),
+            Fault::CleanRestart => site.primary.restart(),
             Fault::ClockStep => {}
             Fault::Promotion => {
-                // A new standby is owed the commits from before it was synchronous. This waits for them.
-                site.primary.superuser().run("SELECT pg_logical_emit_message(true, 'soak', '')");
                 site.primary.crash();
                 site.standby.promote();
                 std::mem::swap(&mut site.primary, &mut site.standby);
                 self.addresses.lock().unwrap()[number] = site.primary.dir().into();
                 site.standby = site.primary.synchronous_standby();
+                // It is owed the commits from before it was synchronous. This waits for them.
+                site.primary.superuser().run("SELECT pg_logical_emit_message(true, 'soak', '')");
             }
             Fault::HandOff => self.hand_off(rng.random_range(MOVING), false),
             Fault::InterruptedHandOff => self.hand_off(rng.random_range(MOVING), true),
@@ -164,12 +158,12 @@ impl Cluster {
         let release = format!("CALL shardid.release({shard}, NULL)");
         if interrupted {
             giver.primary.owner().run(&release);
-            giver.crash();
+            giver.primary.crash_and_restart();
         }
         let token = giver.primary.owner().text(&release);
         taker.primary.owner().run(&format!("SELECT shardid.adopt('{token}')"));
         if interrupted {
-            taker.crash();
+            taker.primary.crash_and_restart();
         }
         self.owners[shard as usize] = 1 - from;
     }

@@ -75,6 +75,16 @@ fn tokens() {
 }
 
 #[test]
+fn tokens_whose_checksum_is_right() {
+    let parse = |body: &[u8]| {
+        Token::parse(&[body, format!(".{:08x}", crc32fast::hash(body)).as_bytes()].concat())
+    };
+    fuzz(&["shardid1.5.1.1700000000000", "shardid1.0.1.0"], parse, |token| {
+        assert_eq!(Token::parse(token.to_string().as_bytes()), Ok(token));
+    });
+}
+
+#[test]
 fn text_forms() {
     const KEY: &[u8] = &[7; 16];
     fuzz_round_trip(&["0C04Q2BR40003", "7zzz-zzzz-zzzzz"], base32::decode, |id| {
