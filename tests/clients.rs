@@ -1,9 +1,10 @@
 //! The programs under `examples/`, and the SQL of their page.
 
+use std::ffi::OsStr;
+use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
 
 use crate::harness::{Server, Setup, assert_increasing, from_script, output_of, project_path};
 
@@ -23,7 +24,7 @@ impl Example {
     }
 
     /// Runs as the caller, whose interpreters the servers' account may be unable to read.
-    fn command(&self, program: &str, arguments: &str) -> Command {
+    fn command(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.dir).args(arguments.split(' '));
         command.envs(
@@ -34,7 +35,7 @@ impl Example {
     }
 
     fn python(&self, arguments: &str) -> Command {
-        self.command(&from_script("SHARDID_PYTHON"), arguments)
+        self.command(from_script("SHARDID_PYTHON"), arguments)
     }
 
     fn edit(&self, file: &str, from: &str, to: &str) {
@@ -138,7 +139,8 @@ fn node_passes_ids_through_json_unrounded() {
 #[test]
 fn pgbouncer_serves_50_clients_from_5_connections() {
     let Example { server, dir } = Example::named("pgbouncer");
-    let path = format!("{}:{}", server.installation.bindir.display(), from_script("PATH"));
+    let path =
+        format!("{}:{}", server.installation.bindir.display(), from_script("PATH").display());
     let mut run = server.tool(dir.join("run").to_str().unwrap());
     assert_eq!(
         output_of(run.env("PATH", path).env("TMPDIR", server.dir())),

@@ -15,6 +15,8 @@ mod single_rows;
 
 use harness::{Connection, Server, Setup};
 
+type Section = (&'static str, fn(&mut Bench));
+
 pub struct Bench {
     server: Server,
     db: Connection,
@@ -62,7 +64,7 @@ fn main() {
         std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
     report::machine(&db.text("SHOW server_version"));
 
-    let sections: [(&str, fn(&mut Bench)); 8] = [
+    let sections: [Section; 8] = [
         ("calls", calls::one_call),
         ("text", calls::text_forms),
         ("scaling", calls::scaling),
