@@ -45,6 +45,6 @@ BEGIN
             'GRANT UPDATE ON shardid.all_shards TO %1$I; GRANT INSERT, UPDATE ON shardid.fences TO %1$I'::pg_catalog.text,
             pg_catalog.pg_get_userbyid(nspowner))
         FROM pg_catalog.pg_namespace
-        WHERE nspname OPERATOR(pg_catalog.=) 'shardid'::pg_catalog.name);
+        WHERE oid OPERATOR(pg_catalog.=) pg_catalog.to_regnamespace('shardid')::pg_catalog.oid);
 END
 $$;

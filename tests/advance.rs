@@ -136,8 +136,11 @@ fn a_prepared_advance_holds_as_soon_as_it_commits() {
 
 #[test]
 fn an_advance_that_a_savepoint_undid_leaves_the_floor_alone() {
-    let mut server = Server::start();
-    server.owner().run(&format!("BEGIN; SAVEPOINT s; {SEND_AHEAD}; ROLLBACK TO s; COMMIT"));
+    let mut server =
+        Setup { settings: &["max_prepared_transactions = 1"], ..Setup::default() }.start();
+    for end in ["COMMIT", "PREPARE TRANSACTION 'p'"] {
+        server.owner().run(&format!("BEGIN; SAVEPOINT s; {SEND_AHEAD}; ROLLBACK TO s; {end}"));
+    }
     server.crash_and_restart();
     assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
 }

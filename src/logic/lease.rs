@@ -140,10 +140,6 @@ impl<W: Word, L: Ledger> Account<'_, W, L> {
         Lease { ceiling_ms, lsn }
     }
 
-    pub fn own_covers_counter(&self) -> bool {
-        self.ledger.own_ms().is_some_and(|own_ms| own_ms > self.counter.last().unix_ms())
-    }
-
     /// Whether `rewind` would lower where cold counters start, which may be all that covers one.
     pub fn rewind_would_lower_start(&self, now_ms: i64, policy: Policy) -> bool {
         let floor_ms = self.ledger.floor_ms();

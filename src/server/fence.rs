@@ -11,10 +11,12 @@ use crate::logic::shard::Shard;
 
 const COLUMN_TYPES: [pg_sys::Oid; 4] =
     [pg_sys::INT4OID, pg_sys::INT8OID, pg_sys::BOOLOID, pg_sys::INT8OID];
+const GENERATION_COLUMN: usize = 1;
 const FENCED_COLUMN: usize = 2;
 
 #[derive(Clone, Copy, Default)]
 pub struct Fence {
+    pub generation: i64,
     pub fenced: bool,
     /// The row is this transaction's own work, which a rollback would undo.
     pub uncommitted: bool,
@@ -81,6 +83,7 @@ pub fn read(installation: Installation, shard: Shard) -> Result<Fence> {
                 values.as_mut_ptr(),
                 nulls.as_mut_ptr(),
             );
+            fence.generation = values[GENERATION_COLUMN].value() as i64;
             fence.fenced = values[FENCED_COLUMN].value() as u8 != 0;
             fence.uncommitted = pg_sys::TransactionIdIsCurrentTransactionId(
                 pg_sys::HeapTupleHeaderGetXmin((*tuple).t_data),

@@ -28,11 +28,12 @@ pub fn renew(session: Session, key: CounterKey, counter: &Counter) -> Result<Opt
     }
     let revocations = counter.revocations();
     let mut adopting = false;
-    if let Some(shard) = key.shard()
-        && fence::require_open(session.installation, shard)?.uncommitted
-    {
-        settlement::record(Reliance::Adoption(shard));
-        adopting = true;
+    if let Some(shard) = key.shard() {
+        let fence = fence::require_open(session.installation, shard)?;
+        adopting = fence.uncommitted;
+        if adopting {
+            settlement::record(Reliance::Adoption { shard, generation: fence.generation });
+        }
     }
     let crowded =
         key.is_wide() && session.database.lock().count() > MAX_COUNTERS_FOR_WIDE_SEQUENCES;

@@ -11,6 +11,7 @@ use super::local::BackendLocal;
 use super::transaction::{self, Gate};
 use super::{clock, fence, session};
 use crate::logic::error::{Error, Kind, Result};
+use crate::logic::lease::Ledger;
 use crate::logic::shard::{CounterKey, Shard};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,7 +21,7 @@ pub enum Reliance {
     /// An advance is recorded only in such a sequence.
     AdvanceOfNewSequence(CounterKey),
     /// IDs were allowed by this transaction's own `shardid.adopt`.
-    Adoption(Shard),
+    Adoption { shard: Shard, generation: i64 },
 }
 
 static RELIANCES: BackendLocal<RefCell<FxHashSet<Reliance>>> =
@@ -51,30 +52,36 @@ pub fn settle(preparing: bool) -> Result<()> {
 #[cold]
 fn settle_each(preparing: bool) -> Result<()> {
     RELIANCES.take().into_iter().try_for_each(|reliance| match reliance {
-        Reliance::LeaseOnNewSequence(key) => cover_by_floor(key, preparing),
-        Reliance::AdvanceOfNewSequence(key) if preparing => cover_by_floor(key, preparing),
+        Reliance::LeaseOnNewSequence(key) => {
+            cover_by_floor(key, |own_ms, last_ms| preparing || own_ms <= Some(last_ms))
+        }
+        Reliance::AdvanceOfNewSequence(key) if preparing => {
+            cover_by_floor(key, |own_ms, _| own_ms.is_some())
+        }
         Reliance::AdvanceOfNewSequence(_) => Ok(()),
-        Reliance::Adoption(shard) => require_still_adopted(shard),
+        Reliance::Adoption { shard, generation } => require_still_adopted(shard, generation),
     })
 }
 
-/// Puts a lease on the floor after all, where the counter's own sequence will not do.
-fn cover_by_floor(key: CounterKey, preparing: bool) -> Result<()> {
+/// Puts a lease on the floor after all, if `needed` says so of the counter's own sequence and last tick.
+fn cover_by_floor(key: CounterKey, needed: impl FnOnce(Option<i64>, i64) -> bool) -> Result<()> {
     installation()?;
     with_account(session::enter(Gate::Reading)?, key, Missing::Leave, |account, _| {
-        if preparing || !account.own_covers_counter() {
+        if needed(account.ledger.own_ms(), account.counter.last().unix_ms()) {
             transaction::rely_on(account.renew(clock::now_ms(), 0).lsn);
         }
     })
 }
 
-/// The shard's token is below these IDs, so the server that adopts it next would repeat them.
-fn require_still_adopted(shard: Shard) -> Result<()> {
-    fence::require_open(installation()?, shard).map(drop).map_err(|error| {
-        error
-            .detail("This transaction took IDs of it after a shardid.adopt that it then undid.")
-            .hint("Commit the shardid.adopt, and then take the IDs.")
-    })
+/// The IDs are above the token, so another server that adopts it would repeat them.
+fn require_still_adopted(shard: Shard, generation: i64) -> Result<()> {
+    let fence = fence::read(installation()?, shard)?;
+    if !fence.fenced && fence.generation == generation {
+        return Ok(());
+    }
+    Err(Error::new(Kind::WrongState, format!("the adoption of shard {shard} was undone"))
+        .detail("This transaction took IDs of the shard while it was adopted.")
+        .hint("Commit the shardid.adopt, and then take the IDs."))
 }
 
 fn installation() -> Result<Installation> {

@@ -57,11 +57,21 @@ fn ids_cannot_commit_without_the_adopt_that_allowed_them() {
     for end in ["COMMIT", "PREPARE TRANSACTION 'p'"] {
         db.run(&undone);
         let error = db.fails(end, "55000");
-        assert!(error.contains("shard 5 is fenced"), "{error}");
+        assert!(error.contains("adoption of shard 5 was undone"), "{error}");
         assert_fenced(&server, 5);
     }
     db.run(&format!("{undone}; {}; COMMIT", adopt_sql(&token)));
     assert_eq!(db.int("SELECT id_shard(next_id(5))"), 5);
+}
+
+#[test]
+fn ids_of_an_undone_adopt_cannot_commit_once_the_shard_has_been_away_and_back() {
+    let (here, there) = (Server::start(), Server::start());
+    let (token, mut db) = (release(&here, 5), here.owner());
+    db.run(&format!("BEGIN; SAVEPOINT s; {}; SELECT next_id(5); ROLLBACK TO s", adopt_sql(&token)));
+    adopt(&there, &token);
+    adopt(&here, &release(&there, 5));
+    db.fails("COMMIT", "55000");
 }
 
 #[test]
