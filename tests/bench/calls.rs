@@ -11,23 +11,54 @@ const ID: &str = "4059848325275325441";
 const KEY: &str = "'0123456789abcdef'";
 
 /// Several calls are joined by " and ", and each is counted.
-fn ns_a_row(bench: &mut Bench, calls: &str, rows: usize) -> f64 {
+fn ns_a_row(bench: &mut Bench, calls: &str, n_type: &str, rows: usize) -> f64 {
     bench.drain_lead();
     let counts: Vec<_> = calls.split(" and ").map(|call| format!("count({call})")).collect();
     let counts = counts.join(", ");
-    let query = format!("SELECT {counts} FROM generate_series(1::bigint, {rows}) n");
+    let query = format!("SELECT {counts} FROM generate_series(1::{n_type}, {rows}) n");
     seconds(|| bench.db.run(&query)) * 1e9 / rows as f64
 }
 
-fn measure(bench: &mut Bench, rounds: usize, cases: &[(&str, usize)]) -> Vec<Samples> {
+fn measure(
+    bench: &mut Bench,
+    rounds: usize,
+    n_type: &str,
+    cases: &[(&str, usize)],
+) -> Vec<Samples> {
     let mut samples = vec![Samples::default(); cases.len()];
     for (call, _) in cases {
-        ns_a_row(bench, call, 1000);
+        ns_a_row(bench, call, n_type, 1000);
     }
     for case in interleaved(rounds, cases.len()) {
-        samples[case].add(ns_a_row(bench, cases[case].0, cases[case].1));
+        samples[case].add(ns_a_row(bench, cases[case].0, n_type, cases[case].1));
     }
     samples
+}
+
+/// The first two cases are the clock and `nextval`.
+fn print_calls(title: &str, cases: &[(&str, usize)], samples: &[Samples]) {
+    let (clock, nextval) = (&samples[0], &samples[1]);
+    table(title, &["Call", "ns a row", "× `nextval`", "× `clock_timestamp()`"]);
+    for ((call, _), ours) in cases.iter().zip(samples) {
+        println!(
+            "| `{call}` | {} | {:.2} | {:.2} |",
+            ours.spread(0),
+            ours.ratio_to(nextval),
+            ours.ratio_to(clock)
+        );
+    }
+    println!();
+}
+
+pub fn million_rows(bench: &mut Bench) {
+    let cases = ["clock_timestamp()", "nextval('plain')", "next_id(5)", "otid_generate()"]
+        .map(|call| (call, BURST));
+    let samples = measure(bench, bench.rounds * 10, "integer", &cases);
+    let [clock, nextval, next_id, otid] = &samples[..] else { unreachable!() };
+    print_calls("A million rows", &cases, &samples);
+    next_id.ratio_at_most("next_id to nextval", nextval, 0.4);
+    next_id.ratio_at_most("next_id to clock_timestamp", clock, 1.25);
+    otid.ratio_at_most("otid_generate to nextval", nextval, 0.5);
 }
 
 pub fn one_call(bench: &mut Bench) {
@@ -50,22 +81,13 @@ pub fn one_call(bench: &mut Bench) {
     if bench.has_uuidv7() {
         cases.push(("uuidv7()", SHORT / 10));
     }
-    let samples = measure(bench, bench.rounds * 60, &cases);
+    let samples = measure(bench, bench.rounds * 60, "bigint", &cases);
     let [clock, nextval, next_id, twitter, otid, id_time, n_and_clock, n_and_id_time, ..] =
         &samples[..]
     else {
         unreachable!()
     };
-    table("One call", &["Call", "ns a row", "× `nextval`", "× `clock_timestamp()`"]);
-    for ((call, _), ours) in cases.iter().zip(&samples) {
-        println!(
-            "| `{call}` | {} | {:.2} | {:.2} |",
-            ours.spread(0),
-            ours.ratio_to(nextval),
-            ours.ratio_to(clock)
-        );
-    }
-    println!();
+    print_calls("Short queries", &cases, &samples);
     next_id.ratio_at_most("next_id to nextval", nextval, 0.4);
     next_id.ratio_at_most("next_id to clock_timestamp", clock, 1.25);
     twitter.ratio_at_most("twitter to the default layout", next_id, 1.1);
@@ -84,7 +106,7 @@ pub fn text_forms(bench: &mut Bench) {
         format!("id_decrypt(id_encrypt({ID} + n, {KEY}), {KEY})"),
     ];
     let cases: Vec<_> = calls.iter().map(|call| (call.as_str(), SHORT)).collect();
-    let samples = measure(bench, bench.rounds, &cases);
+    let samples = measure(bench, bench.rounds, "bigint", &cases);
     table("Text forms", &["Form", "To text, ns a row", "There and back, ns a row"]);
     for (form, pair) in ["base32", "shortcode", "encrypted"].iter().zip(samples.chunks(2)) {
         println!("| {form} | {} | {} |", pair[0].spread(0), pair[1].spread(0));
@@ -101,7 +123,7 @@ pub fn scaling(bench: &mut Bench) {
         ("next_id(n & 8191)", 10 * BURST),
         ("next_id(n & 8191)", BURST),
     ];
-    let samples = measure(bench, bench.rounds, &cases);
+    let samples = measure(bench, bench.rounds, "bigint", &cases);
     table("More rows and more shards", &["Call", "Rows", "ns a row", "× the first"]);
     for ((call, rows), ours) in cases.iter().zip(&samples) {
         println!("| `{call}` | {rows} | {} | {:.2} |", ours.spread(0), ours.ratio_to(&samples[0]));

@@ -64,7 +64,8 @@ fn main() {
         std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
     report::machine(&db.text("SHOW server_version"));
 
-    let sections: [Section; 8] = [
+    let sections: [Section; 9] = [
+        ("million", calls::million_rows),
         ("calls", calls::one_call),
         ("text", calls::text_forms),
         ("scaling", calls::scaling),
