@@ -1,16 +1,30 @@
 //! 64-bit, time-ordered, sharded IDs for PostgreSQL.
 //!
-//! Imports point one way: `api` (the SQL functions) → `server` (shared memory, sequences,
-//! settings) → `logic` (arithmetic that knows nothing of PostgreSQL).
+//! Imports point down this list of modules, and from all of them to the crate `shardid`, which
+//! makes the decisions and knows nothing of PostgreSQL.
+//!
+//! Locks are taken in one order: relation locks, then a database's LWLock, then buffer locks.
+//! Nothing waits for a relation lock while it holds an LWLock.
 
-#![deny(unsafe_code)]
-
+#[deny(unsafe_code)]
 mod api;
-mod logic;
-#[allow(unsafe_code)]
-mod server;
+
+mod counter;
+
+mod backend;
+
+mod shmem;
+
+mod pg;
 
 pgrx::pg_module_magic!(name, version);
+
+#[pgrx::pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    backend::settings::define();
+    backend::cache::register();
+    counter::commit::register();
+}
 
 /// The hooks that `cargo pgrx test` looks for.
 #[cfg(test)]

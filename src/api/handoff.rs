@@ -1,16 +1,17 @@
-//! The steps of `shardid.release` and `shardid.adopt` that SQL cannot do. See `sql/handoff.sql`.
+//! The steps of `shardid.release` and `shardid.adopt` that SQL cannot do. See `sql/native/handoff.sql`.
 
 use pgrx::iter::TableIterator;
 use pgrx::{name, pg_extern};
+use shardid::Result;
+use shardid::counter::tick::Tick;
+use shardid::counter::token::Token;
+use shardid::internal::{Shard, not_null, out_of_range};
 
-use crate::logic::error::{Result, not_null, out_of_range};
-use crate::logic::layout::Layout;
-use crate::logic::shard::Shard;
-use crate::logic::text::token::Token;
-use crate::logic::tick::Tick;
-use crate::server::operations::Operator;
-use crate::server::report::{notify, or_raise};
-use crate::server::{durability, ownership};
+use crate::backend::shard_list;
+use crate::counter::admin::Operator;
+use crate::pg::call::IdLayout;
+use crate::pg::report::{notify, or_raise};
+use crate::pg::wal;
 
 fn any_shard(number: i32) -> Result<Shard> {
     Shard::new(number.into())
@@ -18,10 +19,10 @@ fn any_shard(number: i32) -> Result<Shard> {
 }
 
 #[pg_extern(sql = false)]
-fn check_release(shard_id: Option<i64>, layout: Option<Layout>) -> i32 {
+fn check_release(shard_id: Option<i64>, layout: Option<IdLayout>) -> i32 {
     or_raise(|| {
         Operator::enter(c"shardid.release()")?;
-        Ok(not_null("layout", layout)?.shard(not_null("shard_id", shard_id)?)?.number())
+        Ok(not_null("layout", layout)?.0.shard(not_null("shard_id", shard_id)?)?.number())
     })
 }
 
@@ -34,7 +35,7 @@ fn drain(shard_id: i32) -> i64 {
 fn write_token(shard_id: i32, generation: i64, ceiling_ms: i64) -> String {
     or_raise(|| {
         Operator::enter(c"shardid.release()")?;
-        durability::require_last_commit_replicated()?;
+        wal::require_last_commit_replicated()?;
         Ok(Token { shard: any_shard(shard_id)?, generation, ceiling_ms }.to_string())
     })
 }
@@ -56,7 +57,7 @@ fn take_over(shard_id: i32, ceiling_ms: i64) {
     or_raise(|| {
         let shard = any_shard(shard_id)?;
         Operator::enter(c"shardid.adopt()")?.advance(shard.into(), Tick::new(ceiling_ms, 0))?;
-        if let Err(unlisted) = ownership::require_listed(shard) {
+        if let Err(unlisted) = shard_list::require_listed(shard) {
             notify(unlisted.hint("Add the shard to shardid.shards once this has committed."));
         }
         Ok(())

@@ -1,53 +1,46 @@
 use pgrx::{JsonB, pg_extern};
 use serde::Serialize;
+use shardid::internal::{iso, not_null};
+use shardid::{Error, Kind, Layout, Parts, Result, backfill};
 
-use crate::logic::backfill;
-use crate::logic::error::{Error, Kind, Result, not_null};
-use crate::logic::layout::{Layout, Parts};
-use crate::logic::time::iso;
-use crate::server::call::{Previous, Time, WindowRow};
-use crate::server::hot_call::{Gate, hot_function};
-use crate::server::report::or_raise;
-use crate::server::{generator, settings};
+use crate::backend::settings;
+use crate::counter::generate;
+use crate::pg::call::{IdLayout, IdParts, Previous, Time, WindowRow};
+use crate::pg::report::or_raise;
+use crate::pg::row_call::row_function;
 
 #[inline(always)]
 fn generate(shard_id: Option<i64>, layout: Layout) -> Result<i64> {
-    generator::next_id(layout.shard(not_null("shard_id", shard_id)?)?, layout)
+    generate::next_id(layout.shard(not_null("shard_id", shard_id)?)?, layout)
 }
 
-hot_function!(next_id_wrapper, pg_finfo_next_id_wrapper, Gate::Issuing, |arguments| {
+row_function!(next_id_wrapper, pg_finfo_next_id_wrapper, |arguments| {
     generate(arguments.bigint(0), Layout::INSTAGRAM)
 });
 
-hot_function!(
-    next_id_in_layout_wrapper,
-    pg_finfo_next_id_in_layout_wrapper,
-    Gate::Issuing,
-    |arguments| generate(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
-);
+row_function!(next_id_in_layout_wrapper, pg_finfo_next_id_in_layout_wrapper, |arguments| generate(
+    arguments.bigint(0),
+    not_null("layout", arguments.layout(1))?
+));
 
-hot_function!(
-    next_id_of_setting_wrapper,
-    pg_finfo_next_id_of_setting_wrapper,
-    Gate::Issuing,
-    |_| generate(Some(settings::shard_id()?), Layout::INSTAGRAM)
-);
+row_function!(next_id_of_setting_wrapper, pg_finfo_next_id_of_setting_wrapper, |_| generate(
+    Some(settings::shard_id()?),
+    Layout::INSTAGRAM
+));
 
 #[inline(always)]
 fn time_of(id: Option<i64>, layout: Layout) -> Result<i64> {
     Ok(Time { unix_ms: layout.decode(not_null("id", id)?)?.unix_ms }.to_postgres())
 }
 
-hot_function!(id_time_wrapper, pg_finfo_id_time_wrapper, Gate::None, |arguments| {
+row_function!(id_time_wrapper, pg_finfo_id_time_wrapper, |arguments| {
     time_of(arguments.bigint(0), Layout::INSTAGRAM)
 });
 
-hot_function!(
-    id_time_in_layout_wrapper,
-    pg_finfo_id_time_in_layout_wrapper,
-    Gate::None,
-    |arguments| time_of(arguments.bigint(0), not_null("layout", arguments.layout(1))?)
-);
+row_function!(id_time_in_layout_wrapper, pg_finfo_id_time_in_layout_wrapper, |arguments| time_of(
+    arguments.bigint(0),
+    not_null("layout", arguments.layout(1))?
+));
 
 #[pg_extern(sql = false)]
 fn current_shard() -> i64 {
@@ -55,28 +48,28 @@ fn current_shard() -> i64 {
 }
 
 #[pg_extern(sql = false)]
-fn id_decode(id: i64, layout: Layout) -> Parts {
-    or_raise(|| layout.decode(id))
+fn id_decode(id: i64, layout: IdLayout) -> IdParts {
+    IdParts(or_raise(|| layout.0.decode(id)))
 }
 
 #[pg_extern(sql = false)]
-fn id_shard(id: i64, layout: Layout) -> i32 {
-    or_raise(|| layout.decode(id)).shard
+fn id_shard(id: i64, layout: IdLayout) -> i32 {
+    or_raise(|| layout.0.decode(id)).shard
 }
 
 #[pg_extern(sql = false)]
-fn id_sequence(id: i64, layout: Layout) -> i32 {
-    or_raise(|| layout.decode(id)).sequence
+fn id_sequence(id: i64, layout: IdLayout) -> i32 {
+    or_raise(|| layout.0.decode(id)).sequence
 }
 
 #[pg_extern(sql = false)]
-fn id_make(created_at: Time, shard_id: i64, sequence: i64, layout: Layout) -> i64 {
-    or_raise(|| layout.make(created_at.unix_ms, shard_id, sequence))
+fn id_make(created_at: Time, shard_id: i64, sequence: i64, layout: IdLayout) -> i64 {
+    or_raise(|| layout.0.make(created_at.unix_ms, shard_id, sequence))
 }
 
 #[pg_extern(sql = false)]
-fn id_floor(created_at: Time, layout: Layout) -> i64 {
-    layout.floor(created_at.unix_ms)
+fn id_floor(created_at: Time, layout: IdLayout) -> i64 {
+    layout.0.floor(created_at.unix_ms)
 }
 
 #[derive(Serialize)]
@@ -89,9 +82,9 @@ struct Decoded {
 }
 
 #[pg_extern(sql = false)]
-fn id_json(id: i64, layout: Layout) -> JsonB {
+fn id_json(id: i64, layout: IdLayout) -> JsonB {
     or_raise(|| {
-        let Parts { unix_ms, shard, sequence } = layout.decode(id)?;
+        let Parts { unix_ms, shard, sequence } = layout.0.decode(id)?;
         let decoded =
             Decoded { id: id.to_string(), created_at: iso(unix_ms), shard_id: shard, sequence };
         serde_json::to_value(decoded)

@@ -2,31 +2,31 @@ use std::ffi::{CStr, CString};
 
 use pgrx::iter::{SetOfIterator, TableIterator};
 use pgrx::{name, pg_extern};
+use shardid::PRESETS;
+use shardid::internal::parse_layout;
 
-use crate::logic::layout::{Layout, PRESETS};
-use crate::logic::text;
-use crate::server::call::Received;
-use crate::server::report::or_raise;
+use crate::pg::call::{IdLayout, Received};
+use crate::pg::report::or_raise;
 
 #[pg_extern(sql = false)]
-fn id_layout_in(typed: &CStr) -> Layout {
-    or_raise(|| text::layout::parse(typed.to_bytes()))
+fn id_layout_in(typed: &CStr) -> IdLayout {
+    IdLayout(or_raise(|| parse_layout(typed.to_bytes())))
 }
 
 #[pg_extern(sql = false)]
-fn id_layout_out(layout: Layout) -> CString {
-    CString::new(layout.to_string()).unwrap_or_default()
+fn id_layout_out(layout: IdLayout) -> CString {
+    CString::new(layout.0.to_string()).unwrap_or_default()
 }
 
 // The binary form is the text, as for an enum, so a driver's strings work in either mode.
 #[pg_extern(sql = false)]
-fn id_layout_recv(message: Received) -> Layout {
-    or_raise(|| text::layout::parse(&message.0))
+fn id_layout_recv(message: Received) -> IdLayout {
+    IdLayout(or_raise(|| parse_layout(&message.0)))
 }
 
 #[pg_extern(sql = false)]
-fn id_layout_send(layout: Layout) -> Vec<u8> {
-    layout.to_string().into_bytes()
+fn id_layout_send(layout: IdLayout) -> Vec<u8> {
+    layout.0.to_string().into_bytes()
 }
 
 #[pg_extern(sql = false)]
@@ -36,12 +36,13 @@ fn preset_names() -> SetOfIterator<'static, &'static str> {
 
 #[pg_extern(sql = false)]
 fn layout_widths(
-    layout: Layout,
+    layout: IdLayout,
 ) -> TableIterator<
     'static,
     (name!(time_bits, i32), name!(shard_bits, i32), name!(sequence_bits, i32), name!(max_id, i64)),
 > {
     let [time, shard, sequence] =
-        [layout.time_bits(), layout.shard_bits(), layout.sequence_bits()].map(u32::cast_signed);
-    TableIterator::once((time, shard, sequence, layout.max_id()))
+        [layout.0.time_bits(), layout.0.shard_bits(), layout.0.sequence_bits()]
+            .map(u32::cast_signed);
+    TableIterator::once((time, shard, sequence, layout.0.max_id()))
 }

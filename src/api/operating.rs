@@ -1,16 +1,18 @@
 use pgrx::datum::{Range, RangeBound};
 use pgrx::iter::{SetOfIterator, TableIterator};
 use pgrx::{name, pg_extern};
+use shardid::counter::admin::Reading;
+use shardid::counter::key::CounterKey;
+use shardid::counter::rule::tick_past_otid;
+use shardid::counter::tick::Tick;
+use shardid::internal::{Shard, iso, not_null, span};
+use shardid::{Error, Kind, Result, otid};
 
-use crate::logic::error::{Error, Kind, Result, not_null};
-use crate::logic::layout::Layout;
-use crate::logic::otid;
-use crate::logic::shard::{CounterKey, Shard};
-use crate::logic::tick::Tick;
-use crate::logic::time::{iso, span};
-use crate::server::operations::{self, Operator, Reading};
-use crate::server::report::or_raise;
-use crate::server::{clock, ownership, settings};
+use crate::backend::{settings, shard_list};
+use crate::counter::admin::{self, Operator};
+use crate::pg::call::IdLayout;
+use crate::pg::clock;
+use crate::pg::report::or_raise;
 
 /// Two servers' clocks differ by less, and a wrong layout is off by years.
 const FAR_FUTURE_MS: i64 = 3_600_000;
@@ -32,12 +34,12 @@ fn require_near(id: i64, past: Tick, force: Option<bool>) -> Result<()> {
 fn advance(
     shard_id: Option<i64>,
     past_id: Option<i64>,
-    layout: Option<Layout>,
+    layout: Option<IdLayout>,
     force: Option<bool>,
 ) {
     or_raise(|| {
         let operator = Operator::enter(c"shardid.advance()")?;
-        let (layout, past_id) = (not_null("layout", layout)?, not_null("past_id", past_id)?);
+        let (layout, past_id) = (not_null("layout", layout)?.0, not_null("past_id", past_id)?);
         let shard = layout.shard(not_null("shard_id", shard_id)?)?;
         let past = layout.tick_past(shard, past_id)?;
         require_near(past_id, past, force)?;
@@ -50,7 +52,7 @@ fn advance_otid(past_otid: Option<i64>, force: Option<bool>) {
     or_raise(|| {
         let operator = Operator::enter(c"shardid.advance_otid()")?;
         let past_otid = not_null("past_otid", past_otid)?;
-        let past = otid::tick_past(past_otid)?;
+        let past = tick_past_otid(past_otid)?;
         require_near(past_otid, past, force)?;
         operator.advance(CounterKey::OTID, past)
     });
@@ -67,10 +69,10 @@ fn repeatable(rewound: Option<(i64, Tick)>, floor: impl Fn(i64) -> i64) -> Range
 }
 
 #[pg_extern(sql = false)]
-fn rewind(shard_id: Option<i64>, layout: Option<Layout>) -> Range<i64> {
+fn rewind(shard_id: Option<i64>, layout: Option<IdLayout>) -> Range<i64> {
     or_raise(|| {
         let operator = Operator::enter(c"shardid.rewind()")?;
-        let layout = not_null("layout", layout)?;
+        let layout = not_null("layout", layout)?.0;
         let shard_id = not_null("shard_id", shard_id)
             .map_err(|error| error.hint("For OTIDs, call shardid.rewind_otid()."))?;
         Ok(repeatable(operator.rewind(layout.shard(shard_id)?.into())?, |unix_ms| {
@@ -92,7 +94,7 @@ fn rewind_otid() -> Range<i64> {
 #[pg_extern(sql = false)]
 fn shards_in_use() -> SetOfIterator<'static, i32> {
     SetOfIterator::new(
-        or_raise(operations::counters_in_use)
+        or_raise(admin::counters_in_use)
             .into_iter()
             .filter_map(CounterKey::shard)
             .map(Shard::number),
@@ -116,13 +118,13 @@ fn read_counter(
 > {
     let shard = shard_id.and_then(|number| Shard::new(number.into()));
     let Reading { counter_ms, ceiling_ms, now_ms } =
-        or_raise(|| operations::read(shard.map_or(CounterKey::OTID, Into::into)));
+        or_raise(|| admin::read(shard.map_or(CounterKey::OTID, Into::into)));
     let clock_behind = settings::policy().is_clock_behind(counter_ms, now_ms);
     TableIterator::once((
         counter_ms,
         ceiling_ms,
         (counter_ms - now_ms).max(0),
         clock_behind,
-        shard.is_none_or(ownership::is_listed),
+        shard.is_none_or(shard_list::is_listed),
     ))
 }

@@ -1,22 +1,21 @@
 use pgrx::pg_extern;
+use shardid::internal::not_null;
+use shardid::otid;
 
-use crate::logic::error::not_null;
-use crate::logic::otid;
-use crate::server::call::Time;
-use crate::server::generator;
-use crate::server::hot_call::{Gate, hot_function};
-use crate::server::report::or_raise;
+use crate::backend::random;
+use crate::counter::generate;
+use crate::pg::call::Time;
+use crate::pg::report::or_raise;
+use crate::pg::row_call::row_function;
 
-hot_function!(otid_generate_wrapper, pg_finfo_otid_generate_wrapper, Gate::Reading, |_| {
-    generator::next_otid()
-});
+row_function!(otid_generate_wrapper, pg_finfo_otid_generate_wrapper, |_| generate::next_otid());
 
 #[pg_extern(sql = false)]
 fn otid_generate_at(created_at: Option<Time>) -> i64 {
     or_raise(|| {
         otid::make(
             not_null("created_at", created_at)?.unix_ms,
-            (generator::random_bits()? & otid::MAX_RANDOM).into(),
+            (random::bits()? & otid::MAX_RANDOM).into(),
         )
     })
 }

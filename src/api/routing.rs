@@ -1,7 +1,7 @@
 use pgrx::pg_extern;
+use shardid::Layout;
 
-use crate::logic::layout::Layout;
-use crate::server::call::hash_bigint;
+use crate::pg::call::hash_bigint;
 
 /// The seed that hash partitioning passes, from `catalog/partition.h`.
 const HASH_PARTITION_SEED: i64 = 0x7A5B_2236_7996_DCFD;

@@ -1,9 +1,9 @@
 //! Text comes in as bytes, which `text` and `bytea` store alike: it need not be UTF-8.
 
 use pgrx::pg_extern;
+use shardid::{base32, cipher, shortcode};
 
-use crate::logic::text::{base32, cipher, shortcode};
-use crate::server::report::or_raise;
+use crate::pg::report::or_raise;
 
 #[pg_extern(sql = false)]
 fn id_to_base32(id: i64) -> String {

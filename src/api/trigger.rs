@@ -1,14 +1,12 @@
 use std::ffi::CStr;
 
 use pgrx::pg_extern;
+use shardid::internal::{out_of_range, parse_layout, quote, trim, whole_number};
+use shardid::{Error, Kind, Layout, Result};
 
-use crate::logic::error::{Error, Kind, Result, out_of_range};
-use crate::logic::layout::Layout;
-use crate::logic::text;
-use crate::logic::text::input::{quote, trim, whole_number};
-use crate::server::generator;
-use crate::server::report::or_raise;
-use crate::server::trigger::{Outcome, TriggerCall};
+use crate::counter::generate;
+use crate::pg::report::or_raise;
+use crate::pg::trigger::{Outcome, TriggerCall};
 
 const USAGE: &str = "Write BEFORE INSERT ... FOR EACH ROW EXECUTE FUNCTION \
     next_id_trigger(id_column, source_column, shard_count [, layout]).";
@@ -35,9 +33,7 @@ fn next_id_trigger<'fcx>(call: TriggerCall<'fcx>) -> Outcome {
         })?;
         let (id_name, source_name, count, layout) = match row.arguments()[..] {
             [id, source, count] => (id, source, count, Layout::INSTAGRAM),
-            [id, source, count, layout] => {
-                (id, source, count, text::layout::parse(layout.to_bytes())?)
-            }
+            [id, source, count, layout] => (id, source, count, parse_layout(layout.to_bytes())?),
             ref other => {
                 let message =
                     format!("next_id_trigger needs 3 or 4 arguments and has {}", other.len());
@@ -59,6 +55,6 @@ fn next_id_trigger<'fcx>(call: TriggerCall<'fcx>) -> Outcome {
         })?;
         // Unlike %, this gives a shard for a negative number too, such as a hash.
         let shard = layout.shard(source.rem_euclid(count))?;
-        Ok(row.with_id(id, generator::next_id(shard, layout)?))
+        Ok(row.with_id(id, generate::next_id(shard, layout)?))
     })
 }

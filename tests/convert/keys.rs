@@ -1,7 +1,8 @@
 //! Every kind of key that converts.
 
+use harness::{Server, Setup, output_of};
+
 use super::{convert, dump};
-use crate::harness::{Server, Setup, output_of};
 
 const TABLES: &str = r#"
     CREATE TABLE small (id smallserial PRIMARY KEY);

@@ -2,8 +2,9 @@
 
 use std::thread;
 
+use harness::{Server, wait_until};
+
 use super::convert;
-use crate::harness::{Server, wait_until};
 
 const NEW_ID_IS_HIGHEST: &str =
     "INSERT INTO t DEFAULT VALUES RETURNING id > (SELECT max(id) FROM t)";

@@ -1,7 +1,8 @@
 //! What does not convert says why, and is left as it was.
 
+use harness::Server;
+
 use super::{convert, dump};
-use crate::harness::Server;
 
 /// What to create, the arguments, the SQLSTATE, and words of the error.
 #[rustfmt::skip]

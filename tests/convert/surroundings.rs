@@ -1,7 +1,8 @@
 //! The functions, statistics, tables and publications around a table that converts.
 
+use harness::Server;
+
 use super::convert;
-use crate::harness::Server;
 
 #[test]
 fn the_callers_functions_find_what_they_name_without_a_schema() {

@@ -1,9 +1,10 @@
 //! A fence binds every connection, and lasts.
 
+use harness::{Server, Setup, output_of};
+
 use super::{
     adopt, adopt_sql, assert_fenced, assert_refuses, next_id, release, release_sql, state,
 };
-use crate::harness::{Server, Setup, output_of};
 
 /// A clock behind the counter makes a lease last, so that its running out hides no fault.
 fn server_with_lasting_leases() -> Server {

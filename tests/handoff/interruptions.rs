@@ -2,8 +2,9 @@
 
 use std::process::Stdio;
 
+use harness::{Server, wait_until};
+
 use super::{Pending, adopt, adopt_sql, assert_fenced, next_id, release, release_sql, slow_server};
-use crate::harness::{Server, wait_until};
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {

@@ -2,8 +2,9 @@
 
 use std::process::{Child, Stdio};
 
+use harness::{Server, Setup, assert_increasing, wait_until};
+
 use super::{adopt, assert_fenced, next_id, release, slow_server};
-use crate::harness::{Server, Setup, assert_increasing, wait_until};
 
 /// `pgbench` inserting IDs of shard 5 whenever the server allows it, and of a shard that stays.
 struct Writers(Child);

@@ -1,7 +1,8 @@
 //! Tokens, callers and arguments that are turned away, and change nothing.
 
+use harness::Server;
+
 use super::{adopt, adopt_sql, assert_fenced, next_id, release, release_sql};
-use crate::harness::Server;
 
 #[test]
 fn a_stale_token_is_refused() {

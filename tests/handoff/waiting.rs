@@ -1,9 +1,9 @@
 //! What a release waits for before it gives a token.
 
+use harness::{Server, Setup, wait_until};
 use postgres::error::SqlState;
 
 use super::{Pending, adopt, assert_fenced, assert_refuses, next_id, release, release_sql};
-use crate::harness::{Server, Setup, wait_until};
 
 #[test]
 fn release_waits_for_the_transactions_that_hold_the_shards_ids() {

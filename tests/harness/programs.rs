@@ -77,6 +77,11 @@ impl Installation {
     pub fn major(&self) -> u32 {
         self.config("--version").split([' ', '.']).nth(1).unwrap().parse().unwrap()
     }
+
+    /// The setting that runs every query that can in parallel mode.
+    pub fn force_parallel_setting(&self) -> &'static str {
+        if self.major() < 16 { "force_parallel_mode" } else { "debug_parallel_query" }
+    }
 }
 
 pub fn kill(pid: i64, signal: i32) {

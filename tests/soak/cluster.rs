@@ -4,11 +4,10 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use harness::{Server, Setup};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
-
-use crate::harness::{Server, Setup};
 
 /// The shards that are handed back and forth.
 pub const MOVING: Range<u32> = 0..16;

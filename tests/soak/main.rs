@@ -1,10 +1,6 @@
 //! `make soak`: writers on many shards, under seeded random crashes, clock steps, promotions and
 //! hand-offs. The seed fixes the faults and each writer's choices, but not how they interleave.
 
-#[allow(dead_code, unused_imports)]
-#[path = "../harness/mod.rs"]
-mod harness;
-
 mod audit;
 mod cluster;
 mod writer;
@@ -15,12 +11,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{env, process, thread};
 
+use harness::wait_until;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use audit::Audit;
 use cluster::{Cluster, Fault};
-use harness::wait_until;
 
 const WRITERS: usize = 6;
 

@@ -4,13 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::Duration;
 
+use harness::Connection;
 use postgres::SimpleQueryMessage;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
 use crate::audit::{Audit, Series};
 use crate::cluster::{Addresses, MOVING, RESIDENT};
-use crate::harness::Connection;
 
 struct Transaction {
     site: usize,

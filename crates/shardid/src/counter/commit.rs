@@ -1,0 +1,109 @@
+//! What happens just before a commit or a prepare. An error here turns either into a rollback.
+
+use super::fence;
+use super::key::CounterKey;
+use super::lease::{self, LockedCounter};
+use super::marks::reached;
+use super::server::{CommitLevel, Log, Server};
+use super::shared::Lsn;
+use super::store::CreatePolicy;
+use super::transaction::{PreCommitCheck, Transaction};
+use crate::error::{Error, Kind, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Commit,
+    Prepare,
+}
+
+/// Runs the transaction's checks. `find_server` gives none if the transaction has dropped the extension.
+pub fn check<V: Server>(
+    transaction: &Transaction,
+    ending: Ending,
+    find_server: impl FnOnce() -> Result<Option<V>>,
+) -> Result<()> {
+    let mut checks = transaction.take_checks();
+    // At a commit, an advance is either there with its sequence, or was undone with it.
+    checks.retain(|check| {
+        ending == Ending::Prepare || !matches!(check, PreCommitCheck::AdvanceOfNewSequence(_))
+    });
+    if checks.is_empty() {
+        return Ok(());
+    }
+    let Some(server) = find_server()? else {
+        reached("the extension is gone before the checks");
+        return Err(Error::new(
+            Kind::WrongState,
+            "pg_shardid is gone before this transaction's counters are safe",
+        )
+        .hint("Run DROP EXTENSION in a transaction of its own."));
+    };
+    checks.into_iter().try_for_each(|check| match check {
+        PreCommitCheck::Adoption { shard, generation } => {
+            fence::require_still_adopted(&server, shard, generation)
+        }
+        PreCommitCheck::LeaseOnNewSequence { key, ceiling_ms } => {
+            keep_lease(&server, key, ceiling_ms, ending)
+        }
+        PreCommitCheck::AdvanceOfNewSequence(key) => keep_prepared_advance(&server, key),
+    })
+}
+
+/// Puts a private lease on the floor after all, where its sequence will not do.
+fn keep_lease(
+    server: &impl Server,
+    key: CounterKey,
+    ceiling_ms: i64,
+    ending: Ending,
+) -> Result<()> {
+    let (counter, store) = lease::open(server, key, CreatePolicy::Nothing)?;
+    let locked = LockedCounter::lock(server, counter, &store);
+    // A rewind has given up whatever lies above.
+    let ceiling_ms = ceiling_ms.min(counter.written_ms.get());
+    if ending == Ending::Prepare {
+        reached("a private lease is prepared");
+    } else if store.own_ms().is_none_or(|own_ms| own_ms < ceiling_ms) {
+        reached("a savepoint took the sequence of a private lease");
+    } else {
+        return Ok(());
+    }
+    server.transaction().depend_on(locked.cover(ceiling_ms));
+    Ok(())
+}
+
+/// After a restart, others would lease below the advance until they next looked at its sequence.
+fn keep_prepared_advance(server: &impl Server, key: CounterKey) -> Result<()> {
+    let (counter, store) = lease::open(server, key, CreatePolicy::Nothing)?;
+    let locked = LockedCounter::lock(server, counter, &store);
+    if store.own_ms().is_none() {
+        reached("an undone advance is prepared");
+        return Ok(());
+    }
+    reached("an advance is prepared");
+    server.transaction().depend_on(locked.renew(server.now_ms(), 0)?.lsn);
+    Ok(())
+}
+
+/// Makes the leases that the transaction used, which others may have written, as safe as a commit
+/// record of its own would. A prepare needs none of this: it always writes a record and waits for it.
+#[inline]
+pub fn make_durable(transaction: &Transaction, log: &impl Log) {
+    if transaction.lsn() != 0 && !log.commit_will_flush() {
+        flush(transaction.lsn(), log);
+    }
+}
+
+#[inline(never)]
+fn flush(lsn: Lsn, log: &impl Log) {
+    match log.commit_level() {
+        CommitLevel::Off => log.flush_soon(lsn),
+        CommitLevel::Replicated if !log.is_replicated(lsn) => {
+            reached("a commit waits for the standby");
+            // Many transactions share a lease's position, and each waiter needs its own.
+            let own_lsn = log.write_filler();
+            log.flush(own_lsn);
+            log.wait_for_standbys(own_lsn);
+        }
+        CommitLevel::Replicated | CommitLevel::Local => log.flush(lsn),
+    }
+}

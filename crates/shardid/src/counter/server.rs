@@ -1,0 +1,101 @@
+//! What the counter needs from PostgreSQL. The extension implements it, and so does the simulation.
+
+use super::key::CounterKey;
+use super::policy::Policy;
+use super::shared::{Counter, Floor, Lsn, Word};
+use super::transaction::Transaction;
+use crate::error::{Error, Result};
+use crate::shard::Shard;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SequenceName {
+    Own(CounterKey),
+    Floor,
+    /// The floor is a member of the extension and is dropped with it. This copy is not.
+    FloorCopy,
+}
+
+/// An open sequence, which holds a Unix millisecond. No rollback undoes a write to it.
+pub trait Sequence {
+    /// Whether it is there to stay, whatever becomes of this transaction.
+    fn is_committed(&self) -> bool;
+    fn read_ms(&self) -> i64;
+    /// Replaces the value with `change` of it, and returns the end of the log record. The record is
+    /// written even for the same value, since the caller needs a position that covers it.
+    fn write_ms(&self, change: impl FnOnce(i64) -> i64) -> Lsn;
+}
+
+/// A shard's row in `shardid.fences`. The default stands for no row.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fence {
+    pub generation: i64,
+    pub fenced: bool,
+    /// The row is this transaction's own work, which a rollback would undo.
+    pub uncommitted: bool,
+}
+
+/// A database's part of shared memory, locked for as long as this lives.
+pub trait LockedDatabase<W: Word> {
+    fn floor(&self) -> &Floor;
+    fn counter_count(&self) -> u32;
+    fn counters<'a>(&'a self) -> impl Iterator<Item = (CounterKey, &'a Counter<W>)>
+    where
+        W: 'a;
+}
+
+/// The server, as one transaction sees it. Whatever returns a `Result` may wait for a lock, and so
+/// is not called while the database is locked.
+pub trait Server {
+    type Word: Word;
+    type Sequence: Sequence;
+
+    fn transaction(&self) -> &Transaction;
+    fn policy(&self) -> Policy;
+    fn is_on_standby(&self) -> bool;
+
+    fn now_ms(&self) -> i64;
+    /// Lets at least one real millisecond pass, whatever the clock says.
+    fn pause(&self);
+    fn warn(&self, warning: Error);
+
+    /// Adds a cold one if there is none.
+    fn counter(&self, key: CounterKey) -> Result<&Counter<Self::Word>>;
+    fn lock(&self) -> impl LockedDatabase<Self::Word>;
+
+    fn open(&self, name: SequenceName) -> Result<Option<Self::Sequence>>;
+    fn keys_with_sequences(&self) -> Result<Vec<CounterKey>>;
+    /// Whether this transaction may create sequences that nobody asked it for.
+    fn may_create(&self) -> bool;
+    /// Creates the sequence, unless it exists or another transaction is creating it.
+    fn try_create(&self, name: SequenceName) -> Result<()>;
+    /// Like `try_create`, but waits for that other transaction.
+    fn create(&self, name: SequenceName) -> Result<()>;
+
+    /// The latest row that is committed or this transaction's own, at any isolation level.
+    fn read_fence(&self, shard: Shard) -> Result<Fence>;
+    /// Waits for the other transactions, open or prepared, that may hold IDs of any shard.
+    fn wait_for_issuers(&self) -> Result<()>;
+}
+
+/// What a commit waits for, by `synchronous_commit`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CommitLevel {
+    Off,
+    Local,
+    Replicated,
+}
+
+/// The write-ahead log, as a transaction sees it just before it commits.
+pub trait Log {
+    /// Whether the commit will write a record and wait for it. That covers every earlier record.
+    fn commit_will_flush(&self) -> bool;
+    fn commit_level(&self) -> CommitLevel;
+    fn flush_soon(&self, lsn: Lsn);
+    fn flush(&self, lsn: Lsn);
+    /// Whether the synchronous standbys, if there are any, have flushed the log up to `lsn`.
+    fn is_replicated(&self, lsn: Lsn) -> bool;
+    /// Writes a record that means nothing, and returns its end.
+    fn write_filler(&self) -> Lsn;
+    /// No two backends may wait for the same position.
+    fn wait_for_standbys(&self, lsn: Lsn);
+}

@@ -1,0 +1,396 @@
+//! A backend: PostgreSQL's part of the traits, and the statements and endings of a transaction.
+
+use std::cell::RefMut;
+use std::rc::Rc;
+
+use super::keys::{COUNTERS, OTIDS, WIDE, index, key};
+use super::preemption::{Preempted, preempt};
+use super::storage::{Author, StoredSequence};
+use super::world::{BACKENDS, Connection, Memory, Work, World};
+use crate::counter::commit::{self, Ending};
+use crate::counter::issue::{Issued, issue, try_issue};
+use crate::counter::key::CounterKey;
+use crate::counter::policy::Policy;
+use crate::counter::renew;
+use crate::counter::rule::{Draw, Rule};
+use crate::counter::server::{
+    CommitLevel, Fence, LockedDatabase, Log, Sequence, SequenceName, Server,
+};
+use crate::counter::shared::{Counter, Floor, Lsn};
+use crate::counter::tick::Tick;
+use crate::counter::transaction::Transaction;
+use crate::error::{Error, Kind, Result};
+use crate::layout::Layout;
+use crate::shard::Shard;
+
+#[derive(Clone)]
+pub struct Backend<'w> {
+    pub world: &'w World,
+    pub connection: &'w Connection,
+    memory: Rc<Memory>,
+}
+
+impl<'w> Backend<'w> {
+    pub fn new(world: &'w World, number: usize) -> Self {
+        Self {
+            world,
+            connection: &world.connections[number],
+            memory: world.memory.borrow().clone(),
+        }
+    }
+
+    pub fn work(&self) -> RefMut<'w, Work> {
+        self.connection.work.borrow_mut()
+    }
+
+    pub fn author(&self) -> Author {
+        let work = self.work();
+        Author { xid: work.xid, after_savepoint: work.has_savepoint }
+    }
+
+    /// Runs `act`, unless the backend is in the middle of another.
+    pub fn run<T>(&self, act: impl FnOnce(&Self) -> T) -> Option<T> {
+        (!self.connection.running.replace(true)).then(|| {
+            let result = act(self);
+            self.connection.running.set(false);
+            result
+        })
+    }
+
+    /// `None` where the backend would wait for the database's lock.
+    pub fn take(&self, counter: usize) -> Result<Option<Tick>> {
+        let world = self.world;
+        let issued = if counter == OTIDS {
+            self.issue(counter, &Draw(world.below(1 << 32) as u32))
+        } else {
+            self.work().issuer = true;
+            self.issue(counter, &Layout::new(44, 14, world.pick(&[1, 3]), 0).unwrap())
+        };
+        let Some(Issued { tick, lsn }) = issued? else { return Ok(None) };
+        self.transaction().depend_on(lsn);
+        self.work().given.ids.push((counter, tick));
+        let highest = self.work().highest[counter].max(tick);
+        self.work().highest[counter] = highest;
+        world.counts.borrow_mut().ids += 1;
+
+        let mut oracle = world.oracle.borrow_mut();
+        oracle.issued(counter, tick);
+        if !self.may_create() && !world.has_committed_sequence(counter) {
+            oracle.allow_floor(tick.unix_ms());
+        }
+        let lead_ms = tick.unix_ms() - world.now_ms.get();
+        if !world.conditions.meddling && !world.conditions.clock_frozen {
+            assert!(lead_ms <= self.policy().max_lead_ms, "a lead of {lead_ms} ms");
+        }
+        Ok(Some(tick))
+    }
+
+    fn issue(&self, counter: usize, rule: &impl Rule) -> Result<Option<Issued>> {
+        let (shared, mut checked) = (&self.memory.counters[counter], self.connection.checked.get());
+        let (now_ms, max_lead_ms) = (self.world.now_ms.get(), self.policy().max_lead_ms);
+        let hot = checked[counter].then(|| try_issue(shared, rule, now_ms, max_lead_ms)).flatten();
+        if hot.is_some() || self.world.locked.get() {
+            return Ok(hot);
+        }
+        if !checked[counter] {
+            renew::check(self, key(counter))?;
+            checked[counter] = true;
+            self.connection.checked.set(checked);
+        }
+        issue(self, key(counter), shared, rule).map(Some)
+    }
+
+    pub fn savepoint(&self) {
+        self.work().has_savepoint = true;
+    }
+
+    /// What a client does after an error, too.
+    pub fn roll_back_to_savepoint(&self) {
+        if !self.work().has_savepoint {
+            return self.roll_back();
+        }
+        let undone = self.author();
+        // "The floor is written after all if it took IDs and a savepoint took the sequence away."
+        self.allow_floor(|author| author == undone, false);
+        self.work().given.advances.retain(|(_, _, after_savepoint)| !after_savepoint);
+        self.world.storage.borrow_mut().write(|all| all.undo(|author| author == undone));
+    }
+
+    /// Lets the floor reach the counters whose sequences have such an author, if this transaction
+    /// took IDs of them or, with `operated`, moved them.
+    fn allow_floor(&self, whose: impl Fn(Author) -> bool, operated: bool) {
+        let work = self.work();
+        for counter in 0..COUNTERS {
+            let own = self.world.relations().sequence(SequenceName::Own(key(counter)));
+            if own.and_then(|own| own.author).is_some_and(&whose) {
+                let mut oracle = self.world.oracle.borrow_mut();
+                let moved = (operated && work.operated[counter]).then(|| oracle.highest(counter));
+                oracle.allow_floor(work.highest[counter].max(moved.unwrap_or_default()).unix_ms());
+            }
+        }
+    }
+
+    pub fn roll_back(&self) {
+        self.world.finish(&self.world.begin(self.connection), false);
+    }
+
+    /// Whether it ended so. If not, it was rolled back.
+    pub fn end(&self, ending: Ending) -> bool {
+        let (world, xid) = (self.world, self.author().xid);
+        if ending == Ending::Prepare {
+            // "A prepared one takes every shard ahead."
+            self.allow_floor(|author| author.xid == xid, true);
+        }
+        let installed = !self.work().dropped_extension;
+        let checked =
+            commit::check(self.transaction(), ending, || Ok(installed.then(|| self.clone())));
+        if self.survives(checked).is_none() {
+            self.roll_back();
+            return false;
+        }
+        if ending == Ending::Prepare {
+            let work = Work { wrote: true, ..world.begin(self.connection) };
+            world.storage.borrow_mut().write_and_wait(|_| ());
+            world.oracle.borrow_mut().prepared(&work.given);
+            world.prepared.borrow_mut().push(work);
+        } else {
+            if world.conditions.commits_flush_leases {
+                commit::make_durable(self.transaction(), self);
+            }
+            world.finish(&world.begin(self.connection), true);
+        }
+        true
+    }
+
+    /// Lets the refusals pass that a client must expect.
+    pub fn survives<T>(&self, result: Result<T>) -> Option<T> {
+        let expected = ["is fenced", "was undone", "is gone", "no committed fence", "deadlock"];
+        let is_expected =
+            |error: &Error| expected.iter().any(|text| error.0.message.contains(text));
+        result.inspect_err(|error| assert!(is_expected(error), "{error:?}")).ok()
+    }
+
+    /// Waits for another transaction by ending it. One that is itself under way cannot be waited for.
+    pub fn wait_for(&self, xid: u32) -> Result<()> {
+        let world = self.world;
+        let prepared = world.prepared.borrow().iter().position(|work| work.xid == xid);
+        if let Some(at) = prepared {
+            let work = world.prepared.borrow_mut().remove(at);
+            world.finish(&work, !world.one_in(3));
+            return Ok(());
+        }
+        let mut others = (0..BACKENDS).map(|number| Backend::new(world, number));
+        let Some(other) = others.find(|other| other.author().xid == xid) else { return Ok(()) };
+        let ended = other.run(|other| match world.one_in(3) {
+            true => other.roll_back(),
+            false => _ = other.end(Ending::Commit),
+        });
+        ended.ok_or_else(|| Error::new(Kind::WrongState, "deadlock"))
+    }
+
+    /// Waits for the other transactions, open or prepared, of which `which` holds.
+    pub fn wait_for_all(&self, which: impl Fn(&Work) -> bool) -> Result<()> {
+        let xid_if = |work: &Work| which(work).then_some(work.xid);
+        let mut xids: Vec<u32> = self.world.prepared.borrow().iter().filter_map(xid_if).collect();
+        xids.extend(self.world.connections.iter().filter_map(|other| xid_if(&other.work.borrow())));
+        let own = self.author().xid;
+        xids.into_iter().filter(|xid| *xid != own).try_for_each(|xid| self.wait_for(xid))
+    }
+
+    fn create_if_absent(&self, name: SequenceName) {
+        if self.world.relations().sequence(name).is_none() {
+            let sequence = StoredSequence { unix_ms: 1, author: Some(self.author()) };
+            self.world.storage.borrow_mut().write(|all| all.set(name, Some(sequence)));
+        }
+    }
+
+    /// Whatever may wait gives the others a turn, and is never called under the lock.
+    fn may_wait(&self) {
+        assert!(!self.world.locked.get(), "a wait under the database's lock");
+        preempt();
+    }
+}
+
+pub struct OpenSequence<'w> {
+    world: &'w World,
+    name: SequenceName,
+}
+
+impl OpenSequence<'_> {
+    fn stored(&self) -> StoredSequence {
+        self.world.relations().sequence(self.name).unwrap()
+    }
+}
+
+impl Sequence for OpenSequence<'_> {
+    fn is_committed(&self) -> bool {
+        self.stored().author.is_none()
+    }
+
+    fn read_ms(&self) -> i64 {
+        self.stored().unix_ms
+    }
+
+    fn write_ms(&self, change: impl FnOnce(i64) -> i64) -> Lsn {
+        let sequence = StoredSequence { unix_ms: change(self.read_ms()), ..self.stored() };
+        self.world.storage.borrow_mut().write(|all| all.set(self.name, Some(sequence)))
+    }
+}
+
+struct Locked<'a>(&'a Backend<'a>);
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.0.world.locked.set(false);
+    }
+}
+
+impl LockedDatabase<Preempted> for Locked<'_> {
+    fn floor(&self) -> &Floor {
+        &self.0.memory.floor
+    }
+
+    fn counter_count(&self) -> u32 {
+        COUNTERS as u32 + self.0.world.other_counters.get()
+    }
+
+    fn counters<'a>(&'a self) -> impl Iterator<Item = (CounterKey, &'a Counter<Preempted>)>
+    where
+        Preempted: 'a,
+    {
+        (0..COUNTERS).map(key).zip(&self.0.memory.counters)
+    }
+}
+
+impl<'w> Server for Backend<'w> {
+    type Word = Preempted;
+    type Sequence = OpenSequence<'w>;
+
+    fn transaction(&self) -> &Transaction {
+        &self.connection.transaction
+    }
+
+    fn policy(&self) -> Policy {
+        self.world.conditions.policy
+    }
+
+    fn is_on_standby(&self) -> bool {
+        false
+    }
+
+    fn now_ms(&self) -> i64 {
+        preempt();
+        self.world.now_ms.get()
+    }
+
+    fn pause(&self) {
+        self.world.counts.borrow_mut().pauses += 1;
+        self.world.move_clock((!self.world.conditions.clock_frozen).into());
+    }
+
+    fn warn(&self, _: Error) {
+        self.world.counts.borrow_mut().warnings += 1;
+    }
+
+    fn counter(&self, key: CounterKey) -> Result<&Counter<Preempted>> {
+        self.may_wait();
+        Ok(&self.memory.counters[index(key)])
+    }
+
+    fn lock(&self) -> impl LockedDatabase<Preempted> {
+        self.may_wait();
+        self.world.locked.set(true);
+        Locked(self)
+    }
+
+    fn open(&self, name: SequenceName) -> Result<Option<OpenSequence<'w>>> {
+        self.may_wait();
+        let xid = self.author().xid;
+        let visible = (self.world.relations().sequence(name))
+            .filter(|sequence| sequence.author.is_none_or(|author| author.xid == xid));
+        Ok(visible.map(|_| OpenSequence { world: self.world, name }))
+    }
+
+    fn keys_with_sequences(&self) -> Result<Vec<CounterKey>> {
+        let has_one = |key: &CounterKey| matches!(self.open(SequenceName::Own(*key)), Ok(Some(_)));
+        Ok((0..COUNTERS).map(key).filter(has_one).collect())
+    }
+
+    fn may_create(&self) -> bool {
+        !self.work().read_only
+    }
+
+    fn try_create(&self, name: SequenceName) -> Result<()> {
+        self.may_wait();
+        let crowded = self.world.other_counters.get() > 1024;
+        assert!(
+            !crowded || name != SequenceName::Own(key(WIDE)),
+            "any role can make more sequences than pg_dump can lock"
+        );
+        self.create_if_absent(name);
+        Ok(())
+    }
+
+    fn create(&self, name: SequenceName) -> Result<()> {
+        self.may_wait();
+        let creator = || self.world.relations().sequence(name)?.author;
+        while let Some(other) = creator().filter(|author| author.xid != self.author().xid) {
+            self.wait_for(other.xid)?;
+        }
+        self.create_if_absent(name);
+        Ok(())
+    }
+
+    fn read_fence(&self, shard: Shard) -> Result<Fence> {
+        self.may_wait();
+        let row = self.world.relations().fences[index(shard.into())];
+        Ok(match row.adoption.filter(|(author, _)| author.xid == self.author().xid) {
+            Some((_, generation)) => Fence { generation, fenced: false, uncommitted: true },
+            None => row.committed,
+        })
+    }
+
+    fn wait_for_issuers(&self) -> Result<()> {
+        self.may_wait();
+        self.wait_for_all(|work| work.issuer)
+    }
+}
+
+impl Log for Backend<'_> {
+    fn commit_will_flush(&self) -> bool {
+        let work = self.work();
+        work.wrote || self.world.relations().has_work_of(work.xid)
+    }
+
+    fn commit_level(&self) -> CommitLevel {
+        CommitLevel::Replicated
+    }
+
+    fn flush_soon(&self, _: Lsn) {
+        unreachable!("commits that do not wait are outside the promise");
+    }
+
+    fn flush(&self, lsn: Lsn) {
+        let mut storage = self.world.storage.borrow_mut();
+        storage.flushed = storage.flushed.max(lsn);
+    }
+
+    fn is_replicated(&self, lsn: Lsn) -> bool {
+        self.world.storage.borrow().replicated >= lsn
+    }
+
+    fn write_filler(&self) -> Lsn {
+        self.world.storage.borrow_mut().write(|_| ())
+    }
+
+    fn wait_for_standbys(&self, lsn: Lsn) {
+        let queue = &self.world.standby_queue;
+        assert!(!queue.borrow().contains(&lsn), "two backends wait for one position");
+        queue.borrow_mut().push(lsn);
+        (0..4).for_each(|_| preempt());
+        queue.borrow_mut().pop();
+        let mut storage = self.world.storage.borrow_mut();
+        assert!(storage.flushed >= lsn, "a wait for what the standby will not be sent");
+        storage.replicated = storage.replicated.max(lsn);
+    }
+}

@@ -1,0 +1,41 @@
+//! Base32, shortcodes and encrypted IDs, for any ID.
+
+use proptest::prelude::*;
+
+use super::{seeded, up_to};
+use crate::text::{base32, cipher, shortcode};
+
+/// Of every length.
+fn ids() -> impl Strategy<Value = i64> {
+    (up_to(i64::MAX), up_to(62), 0..2_i64)
+        .prop_map(|(id, shift, carry)| (id >> shift).saturating_add(carry))
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn base32_round_trips_and_sorts_as_the_numbers_do(id in ids(), other in ids()) {
+        let text = base32::encode(id).unwrap();
+        prop_assert_eq!(text.len(), 13);
+        prop_assert_eq!(text.cmp(&base32::encode(other).unwrap()), id.cmp(&other));
+        let typed = format!(" {}-{}\r\n", text[..5].replace('1', "I"), text[5..].replace('1', "L")).replace('0', "O");
+        for text in [text, typed.to_lowercase(), typed] {
+            prop_assert_eq!(base32::decode(text.as_bytes()), Ok(id));
+        }
+    }
+
+    #[test]
+    fn shortcodes_round_trip_without_padding(id in ids()) {
+        let text = shortcode::encode(id).unwrap();
+        prop_assert!(text == "A" || !text.starts_with('A'));
+        prop_assert_eq!(shortcode::decode(text.as_bytes()), Ok(id));
+    }
+
+    #[test]
+    fn encrypted_ids_round_trip(id in ids(), key: [u8; 32], length in prop_oneof![Just(16), Just(32)]) {
+        let text = cipher::encrypt(id, &key[..length]).unwrap();
+        prop_assert_eq!(text.len(), 11);
+        prop_assert_eq!(cipher::decrypt(text.as_bytes(), &key[..length]), Ok(id));
+    }
+}

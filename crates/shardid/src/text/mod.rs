@@ -1,0 +1,9 @@
+//! Layouts and IDs as text.
+
+pub mod base32;
+pub mod cipher;
+mod digits;
+mod epoch;
+pub mod input;
+pub mod layout;
+pub mod shortcode;

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Installs what the examples import into the cache, once for each set of pinned versions.
+# shellcheck source=scripts/lib/tools.sh
+source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
+
+python_will_do() { "$1" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+
+node_will_do() { node -e 'process.exit(parseInt(process.versions.node) < 18 ? 1 : 0)' 2>/dev/null; }
+
+apt_offers() {
+    local candidate
+    has_apt || return 1
+    need_package_lists
+    candidate=$(LC_ALL=C apt-cache policy "$1" | sed -n 's/^ *Candidate: \([0-9]\)/\1/p')
+    dpkg --compare-versions "$candidate" ge "$2"
+}
+
+# Sets `python` to one that runs the examples, or to nothing if there is none to be had.
+find_python() {
+    local conda=$cache/conda/python
+    for python in python3 /usr/bin/python3 "$conda/bin/python"; do
+        ! python_will_do "$python" || return 0
+    done
+    if apt_offers python3-venv 3.11; then
+        need_packages python3-venv
+        python=/usr/bin/python3
+    elif has_micromamba; then
+        fetch_from_conda "Python 3.11 or later" "$conda" python=3.12
+    else
+        python=
+    fi
+}
+
+# Puts a Node.js that runs the examples on PATH, if there is one to be had.
+find_node() {
+    local conda=$cache/conda/node
+    ! node_will_do || return 0
+    if [ -x "$conda/bin/node" ]; then
+        PATH=$conda/bin:$PATH
+    elif ! command -v node >/dev/null && apt_offers nodejs 18; then
+        need_packages nodejs
+    elif has_micromamba; then
+        fetch_from_conda "Node.js 18 or later" "$conda" 'nodejs>=18'
+        PATH=$conda/bin:$PATH
+    fi
+}
+
+# Sets `interpreter_advice` to what the user must install, or to nothing if both are now here.
+find_interpreters() {
+    local wanted=
+    find_python
+    find_node
+    [ -n "$python" ] || wanted="Python 3.11 or later (with venv)"
+    node_will_do || wanted+="${wanted:+ and }Node.js 18 or later"
+    # shellcheck disable=SC2034  # for the scripts that source this
+    interpreter_advice=${wanted:+put $wanted on PATH, or install micromamba, which fetches what is missing}
+}
+
+# Sets `venv` to an environment of `python` with the examples' requirements and any packages named.
+need_venv() {
+    venv=$cache/clients/python-$({ cat examples/*/requirements.txt && echo "$@"; } | cksum | cut -d' ' -f1)
+    [ ! -e "$venv/complete" ] || return 0
+    step "Missing Python packages: installing them into $venv"
+    "$python" -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet -r examples/sqlalchemy/requirements.txt -r examples/django/requirements.txt "$@" >&2
+    touch "$venv/complete"
+}
+
+# Sets `node_project` to a directory with the Node example's node_modules in it.
+need_node_modules() {
+    node_project=$cache/clients/node-$(cksum <examples/node/package-lock.json | cut -d' ' -f1)
+    [ ! -e "$node_project/complete" ] || return 0
+    command -v npm >/dev/null || need_packages npm
+    step "Missing Node.js packages: installing them into $node_project"
+    install -D -m 644 -t "$node_project" examples/node/package{,-lock}.json
+    (cd "$node_project" && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier >&2)
+    touch "$node_project/complete"
+}

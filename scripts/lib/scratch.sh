@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# A temporary directory for throwaway servers. However the script ends, they stop and it goes.
+# shellcheck source=scripts/lib/postgres.sh
+source "$(dirname "${BASH_SOURCE[0]}")/postgres.sh"
+
+remove_scratch() {
+    local pid_file pid
+    while read -r pid_file; do
+        pid=$(sed -n 1p "$pid_file")
+        # A stale file may name a process that is no longer ours.
+        [[ $(readlink "/proc/$pid/cwd") == "$scratch"/* ]] || continue
+        kill -QUIT "$pid" || continue
+        while [ -e "/proc/$pid/cwd" ]; do sleep 0.1; done
+    done < <(find "$scratch" -name postmaster.pid)
+    rm -rf "$scratch"
+}
+
+make_scratch() {
+    # Not TMPDIR: a socket's path must be short, and another account must be able to reach it.
+    scratch=$(realpath "$(mktemp -d /tmp/shardid.XXXXXX)")
+    chmod 755 "$scratch"
+    trap remove_scratch EXIT
+    trap 'exit 130' INT TERM HUP
+}
+
+# Builds and stages the extension, and exports what tests/harness reads.
+prepare_harness() {
+    choose_postgres
+    need_packages libfaketime
+    stage_server
+    make_scratch
+    : "${SHARDID_FAKETIME:=$(find /usr/lib /usr/local/lib -maxdepth 3 -name libfaketime.so.1 -print -quit)}"
+    export SHARDID_BINDIR=$bindir SHARDID_SCRATCH=$scratch SHARDID_FAKETIME
+}

@@ -1,0 +1,1 @@
+-- Brings a database of 0.1.0 to what a fresh 0.2.0 has.

@@ -1,0 +1,92 @@
+//! The `shardid.*` settings.
+
+use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum};
+use pgrx::pg_sys;
+use shardid::counter::policy::Policy;
+use shardid::internal::Shard;
+use shardid::{Error, Kind, Result};
+
+use super::shard_list;
+
+#[derive(PostgresGucEnum, Clone, Copy, PartialEq, Eq)]
+enum OnClockBehind {
+    #[name = c"warn"]
+    Warn,
+    #[name = c"error"]
+    Refuse,
+}
+
+const UNSET: i32 = -1;
+const HOUR_MS: i32 = 3_600_000;
+
+static SHARD_ID: GucSetting<i32> = GucSetting::<i32>::new(UNSET);
+static MAX_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
+static ON_CLOCK_BEHIND: GucSetting<OnClockBehind> =
+    GucSetting::<OnClockBehind>::new(OnClockBehind::Warn);
+
+pub fn define() {
+    GucRegistry::define_int_guc(
+        c"shardid.shard_id",
+        c"The shard of next_id() without arguments.",
+        c"-1 leaves it unset.",
+        &SHARD_ID,
+        UNSET,
+        Shard::MAX.number(),
+        GucContext::Userset,
+        GucFlags::default(),
+    );
+    GucRegistry::define_int_guc(
+        c"shardid.max_lead",
+        c"How far a burst of IDs may run ahead of the clock.",
+        c"Past it, callers are paced to one millisecond's IDs a millisecond.",
+        &MAX_LEAD_MS,
+        0,
+        HOUR_MS,
+        GucContext::Suset,
+        GucFlags::UNIT_MS,
+    );
+    GucRegistry::define_enum_guc(
+        c"shardid.on_clock_behind",
+        c"What to do when the clock is behind a counter.",
+        c"\"warn\" carries on from the counter; \"error\" refuses to make IDs.",
+        &ON_CLOCK_BEHIND,
+        GucContext::Userset,
+        GucFlags::default(),
+    );
+    shard_list::define();
+    // SAFETY: the prefix is reserved after its settings are defined.
+    unsafe {
+        #[cfg(any(feature = "pg13", feature = "pg14"))]
+        pg_sys::EmitWarningsOnPlaceholders(c"shardid".as_ptr());
+        #[cfg(not(any(feature = "pg13", feature = "pg14")))]
+        pg_sys::MarkGUCPrefixReserved(c"shardid".as_ptr());
+    }
+}
+
+/// `GucSetting::get` without its check of the calling thread.
+#[inline]
+fn read(setting: &GucSetting<i32>) -> i64 {
+    // SAFETY: only this backend's one thread writes it.
+    unsafe { *setting.as_ptr() }.into()
+}
+
+#[inline]
+pub fn shard_id() -> Result<i64> {
+    Some(read(&SHARD_ID)).filter(|shard| *shard != i64::from(UNSET)).ok_or_else(|| {
+        Error::new(Kind::WrongState, "shardid.shard_id is not set").hint(
+            "Set it for the server, the database or the session, or name a shard: next_id(5).",
+        )
+    })
+}
+
+#[inline]
+pub fn max_lead_ms() -> i64 {
+    read(&MAX_LEAD_MS)
+}
+
+pub fn policy() -> Policy {
+    Policy {
+        max_lead_ms: max_lead_ms(),
+        refuse_when_behind: ON_CLOCK_BEHIND.get() == OnClockBehind::Refuse,
+    }
+}

@@ -1,0 +1,122 @@
+//! PostgreSQL, as the crate's counter sees it.
+
+use std::ffi::CString;
+use std::sync::atomic::AtomicU64;
+
+use shardid::counter::key::CounterKey;
+use shardid::counter::policy::Policy;
+use shardid::counter::server::{Fence, LockedDatabase, SequenceName, Server};
+use shardid::counter::shared::Counter;
+use shardid::counter::transaction::Transaction;
+use shardid::internal::Shard;
+use shardid::{Error, Result};
+
+use crate::backend::cache::{self, Session};
+use crate::backend::{settings, transaction};
+use crate::pg::create_sequence::create_if_absent;
+use crate::pg::sequence::Sequence;
+use crate::pg::{catalog, clock, fences, lock, report, xact};
+
+/// Between the shards' numbers and the OTID counter's.
+const FLOOR_NUMBER: u32 = 1 << 31;
+
+fn relation_name(name: SequenceName) -> CString {
+    match name {
+        SequenceName::Floor => catalog::FLOOR.into(),
+        SequenceName::FloorCopy => c"all_shards_copy".into(),
+        SequenceName::Own(key) => match key.shard() {
+            Some(shard) => CString::new(format!("shard_{shard}")).unwrap_or_default(),
+            None => c"otid_counter".into(),
+        },
+    }
+}
+
+fn key_of(name: CString) -> Option<CounterKey> {
+    let number = name.to_str().ok()?.strip_prefix("shard_").and_then(|number| number.parse().ok());
+    let key = number.and_then(Shard::new).map_or(CounterKey::OTID, CounterKey::from);
+    (relation_name(SequenceName::Own(key)) == name).then_some(key)
+}
+
+fn create(session: &Session, name: SequenceName, wait: bool) {
+    let number = if let SequenceName::Own(key) = name { key.bits() } else { FLOOR_NUMBER };
+    if lock::sequence_name(session.installation.schema, number, wait) {
+        create_if_absent(session.installation, &relation_name(name));
+    }
+}
+
+impl Server for Session {
+    type Word = AtomicU64;
+    type Sequence = Sequence;
+
+    fn transaction(&self) -> &Transaction {
+        transaction::current()
+    }
+
+    fn policy(&self) -> Policy {
+        settings::policy()
+    }
+
+    fn is_on_standby(&self) -> bool {
+        xact::is_on_standby()
+    }
+
+    fn now_ms(&self) -> i64 {
+        clock::now_ms()
+    }
+
+    fn pause(&self) {
+        clock::pause();
+    }
+
+    fn warn(&self, warning: Error) {
+        if transaction::may_warn() {
+            report::warn(warning);
+        }
+    }
+
+    fn counter(&self, key: CounterKey) -> Result<&Counter> {
+        self.database.lock().find_or_add(key)
+    }
+
+    fn lock(&self) -> impl LockedDatabase<AtomicU64> {
+        self.database.lock()
+    }
+
+    fn open(&self, name: SequenceName) -> Result<Option<Sequence>> {
+        // Each loop over renewals or counters comes through here.
+        pgrx::check_for_interrupts!();
+        let sequence = Sequence::open(self.installation.schema, &relation_name(name))?;
+        Ok(sequence.inspect(|sequence| cache::watch(sequence.oid())))
+    }
+
+    fn keys_with_sequences(&self) -> Result<Vec<CounterKey>> {
+        Ok(catalog::sequence_names(self.installation.schema)
+            .into_iter()
+            .filter_map(key_of)
+            .collect())
+    }
+
+    /// In another extension's script, a new sequence would become a member of that extension.
+    fn may_create(&self) -> bool {
+        !xact::is_read_only() && !xact::is_in_extension_script()
+    }
+
+    fn try_create(&self, name: SequenceName) -> Result<()> {
+        create(self, name, false);
+        Ok(())
+    }
+
+    fn create(&self, name: SequenceName) -> Result<()> {
+        create(self, name, true);
+        Ok(())
+    }
+
+    fn read_fence(&self, shard: Shard) -> Result<Fence> {
+        fences::read(self.installation, shard, cache::watch)
+    }
+
+    fn wait_for_issuers(&self) -> Result<()> {
+        lock::wait_for_writers(self.installation.floor);
+        Ok(())
+    }
+}

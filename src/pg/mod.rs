@@ -1,0 +1,16 @@
+//! Thin safe wrappers around PostgreSQL's internals.
+
+pub mod call;
+pub mod catalog;
+pub mod clock;
+pub mod create_sequence;
+pub mod fences;
+pub mod local;
+pub mod lock;
+pub mod lwlock;
+pub mod report;
+pub mod row_call;
+pub mod sequence;
+pub mod trigger;
+pub mod wal;
+pub mod xact;

@@ -1,0 +1,50 @@
+//! The one place where errors get their SQLSTATEs and reach PostgreSQL.
+
+use pgrx::pg_sys::panic::ErrorReport;
+use pgrx::{PgLogLevel, PgSqlErrorCode};
+use shardid::{Error, Kind, Report, Result};
+
+fn sqlstate(kind: Kind) -> PgSqlErrorCode {
+    match kind {
+        Kind::InvalidParameter => PgSqlErrorCode::ERRCODE_INVALID_PARAMETER_VALUE,
+        Kind::InvalidText => PgSqlErrorCode::ERRCODE_INVALID_TEXT_REPRESENTATION,
+        Kind::NumberOutOfRange => PgSqlErrorCode::ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+        Kind::NullArgument => PgSqlErrorCode::ERRCODE_NULL_VALUE_NOT_ALLOWED,
+        Kind::Exhausted => PgSqlErrorCode::ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
+        Kind::WrongState => PgSqlErrorCode::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        Kind::WrongObjectType => PgSqlErrorCode::ERRCODE_WRONG_OBJECT_TYPE,
+        Kind::WrongType => PgSqlErrorCode::ERRCODE_DATATYPE_MISMATCH,
+        Kind::WrongTrigger => PgSqlErrorCode::ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED,
+        Kind::NoSuchColumn => PgSqlErrorCode::ERRCODE_UNDEFINED_COLUMN,
+        Kind::NotOwner => PgSqlErrorCode::ERRCODE_INSUFFICIENT_PRIVILEGE,
+        Kind::Internal => PgSqlErrorCode::ERRCODE_INTERNAL_ERROR,
+        Kind::LimitExceeded => PgSqlErrorCode::ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+    }
+}
+
+fn to_postgres(code: PgSqlErrorCode, error: Error) -> ErrorReport {
+    let Report { message, detail, hint, .. } = *error.0;
+    let report = ErrorReport::new(code, message, "pg_shardid");
+    let report = detail.into_iter().fold(report, ErrorReport::set_detail);
+    hint.into_iter().fold(report, ErrorReport::set_hint)
+}
+
+pub fn warn(warning: Error) {
+    to_postgres(PgSqlErrorCode::ERRCODE_WARNING, warning).report(PgLogLevel::WARNING);
+}
+
+pub fn notify(notice: Error) {
+    to_postgres(PgSqlErrorCode::ERRCODE_SUCCESSFUL_COMPLETION, notice).report(PgLogLevel::NOTICE);
+}
+
+/// Unwinds to the function's pgrx wrapper, which raises the report as an `ERROR`.
+#[cold]
+fn raise(error: Error) -> ! {
+    std::panic::resume_unwind(Box::new(to_postgres(sqlstate(error.0.kind), error)))
+}
+
+/// Runs the body of a SQL function.
+#[inline(always)]
+pub fn or_raise<T>(body: impl FnOnce() -> Result<T>) -> T {
+    body().unwrap_or_else(|error| raise(error))
+}

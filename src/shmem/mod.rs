@@ -1,0 +1,4 @@
+//! The shared area, and its table of counters.
+
+mod area;
+pub mod counters;

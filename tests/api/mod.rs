@@ -1,0 +1,12 @@
+//! The SQL functions and settings, as the reference describes them.
+
+mod backfill;
+mod errors;
+mod ids;
+mod layouts;
+mod otids;
+mod privileges;
+mod routing;
+mod shard_list;
+mod text_forms;
+mod vectors;

@@ -1,0 +1,158 @@
+//! `shardid.shards`: the shards that a server may issue for.
+
+use harness::{Connection, Server, Setup, output_of};
+
+fn server_with(settings: &[&str]) -> Server {
+    Setup { settings, ..Setup::default() }.start()
+}
+
+#[track_caller]
+fn assert_issues(db: &mut Connection, shard: i64) {
+    assert_eq!(db.int(&format!("SELECT id_shard(next_id({shard}))")), shard);
+}
+
+#[track_caller]
+fn assert_unlisted(db: &mut Connection, shard: i64) {
+    let error = db.fails(&format!("SELECT next_id({shard})"), "55000");
+    assert!(error.contains("shardid.shards"), "{error}");
+}
+
+#[test]
+fn only_listed_shards_issue_and_a_reload_reaches_open_connections() {
+    let server = Setup {
+        movable_clock: true,
+        settings: &["shardid.shards = '0-7,4000'"],
+        ..Setup::default()
+    }
+    .start();
+    let (mut idle, mut in_transaction) = (server.owner(), server.owner());
+    [0, 7, 4000].into_iter().for_each(|shard| assert_issues(&mut idle, shard));
+    [8, 3999, 4001].into_iter().for_each(|shard| assert_unlisted(&mut idle, shard));
+    idle.fails("SELECT next_id(8, 'twitter')", "55000");
+    idle.fails("SET shardid.shard_id = 8; SELECT next_id()", "55000");
+    assert!(idle.holds("SELECT to_regclass('shardid.shard_8') IS NULL"));
+
+    // With the clock behind the counter the lease lasts, so no renewal can be what notices the change.
+    server.set_clock("-3600");
+    assert_issues(&mut idle, 7);
+    in_transaction.run("BEGIN");
+    assert_issues(&mut in_transaction, 7);
+    server.reconfigure(&["shardid.shards = '8'"]);
+    assert_unlisted(&mut idle, 7);
+    assert_unlisted(&mut in_transaction, 7);
+    assert_issues(&mut idle, 8);
+    assert_eq!(idle.text("SELECT state FROM shardid.status WHERE shard_id = 7"), "not_listed");
+
+    server.reconfigure(&["shardid.shards = 'none'"]);
+    assert_unlisted(&mut idle, 8);
+    assert!(idle.holds("SELECT otid_generate() > 0"));
+}
+
+#[test]
+fn a_list_is_read_as_people_type_it_and_a_malformed_one_changes_nothing() {
+    let server = Server::start();
+    let mut admin = server.superuser();
+    assert_issues(&mut admin, 8191);
+    for list in ["1-3,6", " 6 , 1 - 3 ", "6,3,2,1", "1-2,2-3,6,6", "1-3,6,"] {
+        admin.run(&format!("SET shardid.shards = '{list}'"));
+        [1, 2, 3, 6].into_iter().for_each(|shard| assert_issues(&mut admin, shard));
+        [0, 4, 5, 7].into_iter().for_each(|shard| assert_unlisted(&mut admin, shard));
+    }
+    for (list, cause) in [
+        ("3-1", "runs backwards"),
+        ("1,,2", "empty entry"),
+        ("1,024", "leading zero"),
+        ("1 2", "\"1 2\" is not a shard"),
+        ("-1", "\"-1\" is not a shard"),
+        ("0-99999999999", "is not a shard from 0 to"),
+        ("five", "\"five\" is not a shard"),
+    ] {
+        for statement in ["SET", "ALTER SYSTEM SET", "ALTER DATABASE app SET"] {
+            let error = admin.fails(&format!("{statement} shardid.shards = '{list}'"), "22023");
+            assert!(error.contains("shardid.shards") && error.contains(cause), "{error}");
+        }
+    }
+    assert_issues(&mut admin, 1);
+    assert_unlisted(&mut admin, 0);
+}
+
+#[test]
+fn a_malformed_list_in_the_configuration_file_allows_no_other_shard() {
+    let mut server = server_with(&["shardid.shards = '0-7'"]);
+    let mut open = server.owner();
+    assert_issues(&mut open, 5);
+    server.reconfigure(&["shardid.shards = '0-7;9'"]);
+    assert_unlisted(&mut open, 8);
+    assert_unlisted(&mut server.owner(), 8);
+
+    for preloaded in ["", "pg_shardid"] {
+        server.stop();
+        server.configure(&[
+            "shardid.shards = '0-7;9'",
+            &format!("shared_preload_libraries = '{preloaded}'"),
+        ]);
+        server.start_again();
+        let mut db = server.owner();
+        [5, 8, 9].into_iter().for_each(|shard| assert_unlisted(&mut db, shard));
+        assert!(server.log().contains("\"0-7;9\" is not a shard"));
+
+        server.reconfigure(&["shardid.shards = '0-7,9'"]);
+        assert_issues(&mut db, 9);
+        assert_unlisted(&mut db, 8);
+    }
+}
+
+#[test]
+fn an_ordinary_role_cannot_widen_the_list() {
+    let server = server_with(&["shardid.shards = '0-7'"]);
+    // Until a connection loads the library, PostgreSQL lets any role set any name with a dot in it.
+    for early in [
+        "SET shardid.shards = 'all'",
+        "SET shardid.shards = 'x'",
+        "SELECT set_config('shardid.shards', '8', false)",
+    ] {
+        let mut db = server.owner();
+        db.run(early);
+        assert_unlisted(&mut db, 8);
+        assert_unlisted(&mut db, 8);
+        db.fails("SET shardid.shards = 'all'", "42501");
+        db.run("RESET ALL");
+        assert_unlisted(&mut db, 8);
+        assert_issues(&mut db, 7);
+    }
+    let mut db = server.owner();
+    db.run("BEGIN; SET LOCAL shardid.shards = 'all'");
+    assert_unlisted(&mut db, 8);
+    db.run("ROLLBACK");
+    assert_unlisted(&mut db, 8);
+
+    // A connection option also replaces the value that PostgreSQL would fall back to.
+    for list in ["all", "8", ""] {
+        let mut psql = server.tool("psql");
+        psql.env("PGOPTIONS", format!("-c shardid.shards={list}")).arg("-XAtq");
+        for statement in ["SELECT next_id(8)", "RESET ALL", "SELECT next_id(8)"] {
+            psql.args(["-c", statement]);
+        }
+        let refused = psql.output().unwrap();
+        let errors = String::from_utf8_lossy(&refused.stderr);
+        assert_eq!(errors.matches("shard 8 is not in shardid.shards").count(), 2, "{refused:?}");
+    }
+    let mut psql = server.tool("psql");
+    psql.env("PGOPTIONS", "-c shardid.shards=8").args(["-XAt", "-U", "postgres"]);
+    assert_eq!(output_of(psql.args(["-c", "SELECT id_shard(next_id(8))"])), "8\n");
+}
+
+#[test]
+fn a_malformed_list_from_before_loading_does_not_break_parallel_queries() {
+    let server = Server::start();
+    let force = server.installation.force_parallel_setting();
+    let mut db = server.superuser();
+    db.run("SET shardid.shards = '1-x'");
+    db.fails("SELECT next_id(1)", "55000");
+    assert_eq!(
+        db.int(&format!(
+            "SET {force} = on; SELECT id_shard(1024 * n) FROM generate_series(3, 3) n"
+        )),
+        3
+    );
+}

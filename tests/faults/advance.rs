@@ -1,0 +1,156 @@
+//! `shardid.advance` and `shardid.rewind` move one counter, for good, and no other.
+
+use std::thread;
+
+use harness::{History, Server, Setup, wait_until};
+
+const SEND_AHEAD: &str =
+    "SELECT shardid.advance(7, id_make(now() + interval '5 years', 7, 0), force => true)";
+const SHARD: &[&str] = &["next_id(7)"];
+
+#[test]
+fn a_shard_sent_far_ahead_leaves_the_others_in_the_present() {
+    let mut server = Server::start();
+    // One transaction, so the ID is taken while the shard's sequence is uncommitted.
+    let ahead = server.owner().ints(
+        "DO $$ BEGIN PERFORM shardid.advance(7, id_make(now() + interval '5 years', 7, 0), force => true); END $$;
+         SELECT next_id(7) FROM generate_series(1, 3000)",
+    );
+    server.crash_and_restart();
+    let mut db = server.owner();
+    assert!(db.int("SELECT next_id(7)") > *ahead.last().unwrap());
+    assert!(db.holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
+    assert!(db.holds("SELECT otid_time(otid_generate()) < now() + interval '1 hour'"));
+}
+
+#[test]
+fn later_ids_are_above_an_id_of_any_shard_and_an_old_id_lowers_nothing() {
+    let server = Server::start();
+    let mut db = server.owner();
+    for (shard, of_shard) in [(10, 9), (20, 20), (30, 31)] {
+        let past = db.int(&format!("SELECT id_make(now() + interval '30 min', {of_shard}, 1023)"));
+        db.run(&format!("SELECT shardid.advance({shard}, {past})"));
+        let next = db.int(&format!("SELECT next_id({shard})"));
+        assert!(next > past);
+        db.run(&format!("SELECT shardid.advance({shard}, 1)"));
+        assert!(db.int(&format!("SELECT next_id({shard})")) > next);
+    }
+    let past = db.int("SELECT otid_make(now() + interval '30 min', 4194303)");
+    db.run(&format!("SELECT shardid.advance_otid({past})"));
+    assert!(db.int("SELECT otid_generate()") > past);
+}
+
+#[test]
+fn another_transaction_waits_for_that_advance_instead_of_using_the_floor() {
+    let mut server = Server::start();
+    let (mut advancing, mut other) = (server.owner(), server.owner());
+    advancing.run(&format!("BEGIN; {SEND_AHEAD}"));
+    let taken = thread::spawn(move || other.int("SELECT next_id(7)"));
+    let mut admin = server.superuser();
+    wait_until("it waits", || {
+        taken.is_finished() || admin.holds("SELECT bool_or(NOT granted) FROM pg_locks")
+    });
+    advancing.run("COMMIT");
+    let id = taken.join().unwrap();
+    server.crash_and_restart();
+    assert!(server.owner().int("SELECT next_id(7)") > id);
+    assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
+}
+
+#[test]
+fn ids_outlive_the_savepoint_that_took_their_sequence_away() {
+    let mut server = Server::start();
+    let (mut db, mut history) = (server.owner(), History::default());
+    db.run(&format!("BEGIN; {SEND_AHEAD}; ROLLBACK"));
+    db.run("BEGIN; SAVEPOINT s");
+    history.take(&mut db, SHARD);
+    db.run("ROLLBACK TO s; COMMIT");
+    server.crash_and_restart();
+    history.take(&mut server.owner(), SHARD);
+}
+
+#[test]
+fn ids_of_a_prepared_advance_are_safe_before_it_commits() {
+    let mut server =
+        Setup { settings: &["max_prepared_transactions = 1"], ..Setup::default() }.start();
+    let (mut db, mut history) = (server.owner(), History::default());
+    db.run(&format!("BEGIN; {SEND_AHEAD}"));
+    history.take(&mut db, SHARD);
+    db.run("PREPARE TRANSACTION 'advance'");
+    server.crash_and_restart();
+    history.take(&mut server.owner(), SHARD);
+    server.owner().run("COMMIT PREPARED 'advance'");
+    history.take(&mut server.owner(), SHARD);
+}
+
+#[test]
+fn rewinding_one_shard_spares_another_that_only_the_floor_covered() {
+    let mut server = Server::with_movable_clock();
+    let (mut creating, mut history) = (server.owner(), History::default());
+    creating.run("BEGIN; SELECT next_id(7)");
+    server.set_clock("+365d");
+    history.take(&mut server.owner(), SHARD);
+    creating.run("COMMIT");
+    server.crash();
+    server.set_clock("+0");
+    server.start_again();
+    assert!(server.owner().holds("SELECT NOT isempty(shardid.rewind(1))"));
+    server.crash_and_restart();
+    history.take(&mut server.owner(), SHARD);
+    assert!(server.owner().holds("SELECT id_time(next_id(1)) < now() + interval '1 hour'"));
+}
+
+#[test]
+fn rewinding_one_shard_spares_another_that_the_floor_put_only_just_ahead() {
+    let mut server = Server::with_movable_clock();
+    let (mut creating, mut history) = (server.owner(), History::default());
+    server.set_clock("2030-01-01 00:00:00");
+    creating.run("BEGIN; SELECT next_id(7)");
+    server.set_clock("2030-01-01 00:00:01");
+    history.take(&mut server.owner(), SHARD);
+    creating.run("COMMIT");
+    server.crash_and_restart();
+    server.set_clock("2031-01-01 00:00:00");
+    server.owner().run("SELECT next_id(1)");
+    server.set_clock("2030-01-01 00:00:01");
+    assert!(server.owner().holds("SELECT NOT isempty(shardid.rewind(1))"));
+    history.take(&mut server.owner(), SHARD);
+}
+
+#[test]
+fn a_prepared_advance_holds_as_soon_as_it_commits() {
+    let settings = &["max_prepared_transactions = 1"];
+    let mut server = Setup { movable_clock: true, settings, ..Setup::default() }.start();
+    // Frozen, so that a lease from before the commit does not run out.
+    server.set_clock("2030-01-01 00:00:00");
+    let past = server.owner().int("SELECT id_make(now() + interval '30 min', 7, 0)");
+    server
+        .owner()
+        .run(&format!("BEGIN; SELECT shardid.advance(7, {past}); PREPARE TRANSACTION 'p'"));
+    server.crash_and_restart();
+    let mut db = server.owner();
+    db.run("SELECT next_id(7)");
+    db.run("COMMIT PREPARED 'p'");
+    assert!(db.int("SELECT next_id(7)") > past);
+}
+
+#[test]
+fn an_advance_that_a_savepoint_undid_leaves_the_floor_alone() {
+    let mut server =
+        Setup { settings: &["max_prepared_transactions = 1"], ..Setup::default() }.start();
+    for end in ["COMMIT", "PREPARE TRANSACTION 'p'"] {
+        server.owner().run(&format!("BEGIN; SAVEPOINT s; {SEND_AHEAD}; ROLLBACK TO s; {end}"));
+    }
+    server.crash_and_restart();
+    assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
+}
+
+#[test]
+fn ids_that_need_the_floor_cannot_commit_with_the_extension_dropped() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(&format!("BEGIN; SAVEPOINT s; {SEND_AHEAD}; SELECT next_id(7); ROLLBACK TO s"));
+    let error = db.fails("DROP EXTENSION pg_shardid; COMMIT", "55000");
+    assert!(error.contains("DROP EXTENSION"), "{error}");
+    db.run(&format!("BEGIN; {SEND_AHEAD}; DROP EXTENSION pg_shardid; COMMIT"));
+}

@@ -1,0 +1,257 @@
+//! Dumps, restores and dropped extensions, each with the clock set back.
+
+use harness::{History, Server, Setup, many_shards, output_of};
+
+const OTID: &[&str] = &["otid_generate()"];
+
+/// Shards with and without a sequence. The floor is an hour below the sequences, so that it cannot
+/// stand in for them.
+fn used_database(server: &Server) -> History {
+    let (mut db, mut history) = (server.owner(), History::default());
+    history.take_all(&mut db);
+    server.set_clock("+3600");
+    history.take(&mut db, &many_shards());
+    assert!(db.holds("SELECT to_regclass('shardid.shard_199') IS NULL"));
+    server.set_clock("+7200");
+    history.take_all(&mut db);
+    history
+}
+
+fn continues(server: &Server, database: &str, history: &mut History) {
+    let mut db = server.connect("owner", database);
+    history.take_all(&mut db);
+    history.take(&mut db, &many_shards());
+}
+
+fn dumps_restore_as(user: &str) {
+    let mut server = Server::with_movable_clock();
+    let history = used_database(&server);
+    let table = "CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5), message otid DEFAULT otid_generate())";
+    server.owner().run(&format!("{table}; INSERT INTO photos SELECT FROM generate_series(1, 100)"));
+    let run = |program: &str, arguments: &str| {
+        output_of(server.tool(program).args(["-U", user]).args(arguments.split(' ')))
+    };
+    run("pg_dump", "-f plain.sql");
+    run("pg_dump", "-Fc -f archive");
+    server.set_clock("-3600");
+
+    let restores = [
+        ("plain", "psql", "-X -v ON_ERROR_STOP=1 -f plain.sql"),
+        ("parallel", "pg_restore", "-j2 archive"),
+        ("cleaned", "pg_restore", "--clean --if-exists archive"),
+    ];
+    let mut histories = Vec::new();
+    for (database, program, arguments) in restores {
+        server.owner().run(&format!("CREATE DATABASE {database}"));
+        // This one stays open, with whatever it remembers of the counters that are replaced.
+        let mut db = server.connect("owner", database);
+        if database == "cleaned" {
+            db.run(&format!(
+                "CREATE EXTENSION pg_shardid; {table}; INSERT INTO photos DEFAULT VALUES"
+            ));
+        }
+        run(program, &format!("-d {database} {arguments}"));
+        assert!(db.holds(
+            "WITH new AS (INSERT INTO photos DEFAULT VALUES RETURNING *)
+             SELECT count(*) = 100 FROM new, photos old WHERE new.id > old.id AND new.message > old.message"
+        ));
+        let mut history = history.clone();
+        continues(&server, database, &mut history);
+        histories.push((database, history));
+    }
+    server.restart();
+    for (database, mut history) in histories {
+        continues(&server, database, &mut history);
+    }
+}
+
+#[test]
+fn dumps_restore_as_the_owner() {
+    dumps_restore_as("owner");
+}
+
+#[test]
+fn dumps_restore_as_a_superuser() {
+    dumps_restore_as("postgres");
+}
+
+#[test]
+fn a_database_is_restored_over_itself() {
+    let server = Server::with_movable_clock();
+    let mut history = used_database(&server);
+    output_of(server.tool("pg_dump").args(["-Fc", "-f", "archive"]));
+    server.set_clock("-3600");
+    output_of(server.tool("pg_restore").args(["--clean", "-d", "app", "archive"]));
+    continues(&server, "app", &mut history);
+}
+
+#[test]
+fn a_dump_of_data_alone_restores_once_the_counters_have_sequences() {
+    let server = Server::with_movable_clock();
+    let mut history = used_database(&server);
+    output_of(server.tool("pg_dump").args(["--data-only", "-f", "data.sql"]));
+    server.set_clock("-3600");
+    server.owner().run("CREATE DATABASE copy");
+    let mut db = server.connect("owner", "copy");
+    db.run("CREATE EXTENSION pg_shardid; SELECT shardid.advance_otid(0)");
+    for shard in server.owner().ints("SELECT shard_id FROM shardid.status WHERE kind = 'shard'") {
+        db.run(&format!("SELECT shardid.advance({shard}, 0)"));
+    }
+    output_of(server.tool("psql").args([
+        "-X",
+        "-vON_ERROR_STOP=1",
+        "-d",
+        "copy",
+        "-f",
+        "data.sql",
+    ]));
+    continues(&server, "copy", &mut history);
+}
+
+#[test]
+fn counters_outlive_the_extension() {
+    let mut server = Server::with_movable_clock();
+    let mut history = used_database(&server);
+    server.set_clock("-3600");
+    server.owner().run("DROP EXTENSION pg_shardid");
+    server.restart();
+    server.owner().run("CREATE EXTENSION pg_shardid");
+    continues(&server, "app", &mut history);
+
+    let (mut db, mut bystander) = (server.owner(), server.owner());
+    history.take_all(&mut bystander);
+    db.run("DROP EXTENSION pg_shardid; CREATE EXTENSION pg_shardid");
+    history.take_all(&mut bystander);
+    continues(&server, "app", &mut history);
+    server.crash_and_restart();
+    continues(&server, "app", &mut history);
+}
+
+#[test]
+fn a_dropped_extension_is_rolled_back() {
+    let mut server = Server::with_movable_clock();
+    let mut history = used_database(&server);
+    server.set_clock("-3600");
+    let (mut db, mut bystander) = (server.owner(), server.owner());
+    for schema_too in ["", "DROP SCHEMA shardid CASCADE;"] {
+        history.take_all(&mut bystander);
+        db.run(&format!(
+            "BEGIN; DROP EXTENSION pg_shardid; {schema_too} CREATE EXTENSION pg_shardid"
+        ));
+        db.run("SELECT next_id(5), next_id(199), otid_generate(); ROLLBACK");
+        history.take_all(&mut bystander);
+        history.take_all(&mut db);
+        continues(&server, "app", &mut history);
+    }
+    server.crash_and_restart();
+    continues(&server, "app", &mut history);
+}
+
+#[test]
+fn otids_of_read_only_transactions_outlive_a_dump_and_the_extension() {
+    let mut server = Server::with_movable_clock();
+    let (mut db, mut history) = (server.owner(), History::default());
+    db.run("BEGIN READ ONLY");
+    history.take(&mut db, OTID);
+    db.run("COMMIT");
+    assert!(db.holds("SELECT to_regclass('shardid.otid_counter') IS NULL"));
+    server.set_clock("-3600");
+
+    db.run("CREATE DATABASE copy");
+    output_of(server.tool("pg_dump").args(["-Fc", "-f", "archive"]));
+    output_of(server.tool("pg_restore").args(["-d", "copy", "archive"]));
+    history.clone().take(&mut server.connect("owner", "copy"), OTID);
+
+    db.run("DROP EXTENSION pg_shardid");
+    server.restart();
+    server.owner().run("CREATE EXTENSION pg_shardid");
+    history.take(&mut server.owner(), OTID);
+}
+
+#[test]
+fn ids_of_a_first_use_that_was_undone_outlive_the_extension() {
+    let mut server = Server::with_movable_clock();
+    let (mut db, mut history) = (server.owner(), History::default());
+    db.run("BEGIN; SAVEPOINT s");
+    history.take_all(&mut db);
+    db.run("ROLLBACK TO s; COMMIT");
+    server.set_clock("-3600");
+    db.run("DROP EXTENSION pg_shardid");
+    server.restart();
+    server.owner().run("CREATE EXTENSION pg_shardid");
+    history.take_all(&mut server.owner());
+}
+
+#[test]
+fn ids_on_the_floor_outlive_the_extension_in_a_schema_that_was_there_before() {
+    let mut server =
+        Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
+    let (mut db, mut history) = (server.owner(), History::default());
+    db.run("CREATE SCHEMA shardid; CREATE EXTENSION pg_shardid");
+    // So many counters that a wide shard gets no sequence, and nothing of them committed.
+    db.run("BEGIN; SELECT count(next_id(n)) FROM generate_series(0, 1100) n; ROLLBACK");
+    let wide = &["next_id(9000, '41/14/8@2020-01-01')"];
+    history.take(&mut db, wide);
+    assert!(db.holds("SELECT to_regclass('shardid.shard_9000') IS NULL"));
+    server.set_clock("-3600");
+    db.run("DROP EXTENSION pg_shardid");
+    server.restart();
+    server.owner().run("CREATE EXTENSION pg_shardid");
+    history.take(&mut server.owner(), wide);
+}
+
+/// Checks that shared memory stays as the first few runs of `cycle` left it.
+fn memory_stays_flat(server: &Server, cycles: u32, mut cycle: impl FnMut()) {
+    let memory = || {
+        // PostgreSQL's own hash tables take anonymous memory as the buffer pool fills.
+        let named =
+            "SELECT sum(allocated_size) FROM pg_shmem_allocations WHERE name <> '<anonymous>'";
+        (server.connect("postgres", "postgres").int(named), server.dynamic_shared_memory())
+    };
+    (0..3).for_each(|_| cycle());
+    let before = memory();
+    (0..cycles).for_each(|_| cycle());
+    assert_eq!(memory(), before);
+}
+
+#[test]
+fn databases_that_use_every_shard_take_under_a_megabyte_each() {
+    let server = Server::start();
+    let mut db = server.connect("owner", "postgres");
+    let before = server.dynamic_shared_memory();
+    // The area grows in steps, of which these are the steepest.
+    for databases in 1..=4 {
+        db.run(&format!("CREATE DATABASE d{databases} TEMPLATE app"));
+        server
+            .connect("owner", &format!("d{databases}"))
+            .run("SELECT count(next_id(n)) FROM generate_series(0, 8191) n");
+        let bytes = server.dynamic_shared_memory() - before;
+        assert!(bytes < databases * 1_000_000, "{databases} databases take {bytes} bytes");
+    }
+}
+
+#[test]
+fn dropped_extensions_leave_no_shared_memory() {
+    let server = Server::start();
+    let mut db = server.owner();
+    memory_stays_flat(&server, 1000, || {
+        db.run(
+            "DROP EXTENSION pg_shardid; DROP SCHEMA shardid CASCADE; CREATE EXTENSION pg_shardid",
+        );
+        db.run("SELECT next_id(5), otid_generate()");
+    });
+}
+
+#[test]
+fn dropped_databases_leave_no_shared_memory() {
+    let server = Server::start();
+    let mut db = server.connect("owner", "postgres");
+    // Two of these databases would not fit in the first segment.
+    memory_stays_flat(&server, 10, || {
+        db.run("CREATE DATABASE brief TEMPLATE app");
+        server
+            .connect("owner", "brief")
+            .run("SELECT count(next_id(n)) FROM generate_series(0, 8191) n");
+        db.run("DROP DATABASE brief");
+    });
+}

@@ -1,0 +1,134 @@
+//! Standbys, and their promotion with a clock that is behind the primary's.
+
+use std::thread;
+
+use harness::{COUNTERS, History, Server, Setup, many_shards, sql_blocks, wait_until};
+
+fn primary_and_standby() -> (Server, Server) {
+    // A step of the clock would trip the timeouts.
+    let settings = &["wal_sender_timeout = 0", "wal_receiver_timeout = 0", "autovacuum = off"];
+    let primary = Setup { movable_clock: true, settings, ..Setup::default() }.start();
+    let standby = primary.synchronous_standby();
+    standby.set_clock("-3600");
+    (primary, standby)
+}
+
+fn wait_for_replay(primary: &Server, standby: &Server) {
+    let replayed = format!(
+        "SELECT pg_last_wal_replay_lsn() >= '{}'",
+        primary.owner().text("SELECT pg_current_wal_flush_lsn()")
+    );
+    let mut db = standby.owner();
+    wait_until("the standby has caught up", || db.holds(&replayed));
+}
+
+#[test]
+fn a_promoted_standby_continues_above_the_primary() {
+    let (mut primary, standby) = primary_and_standby();
+    let mut db = primary.owner();
+    let mut history = History::default();
+    history.take_all(&mut db);
+    history.take(&mut db, &many_shards());
+    primary.set_clock("+3600");
+    history.take_all(&mut db);
+
+    primary.crash();
+    standby.promote();
+    history.take_all(&mut standby.owner());
+    history.take(&mut standby.owner(), &many_shards());
+}
+
+#[test]
+fn a_bare_select_waits_until_the_standby_has_its_lease() {
+    let (mut primary, mut standby) = primary_and_standby();
+    let mut history = History::default();
+    history.take_all(&mut primary.owner());
+    standby.stop();
+
+    primary.set_clock("2035-01-01 00:00:00");
+    let mut open = primary.owner();
+    open.run("BEGIN");
+    history.take_all(&mut open);
+    let mut impatient = primary.owner();
+    impatient.run("SET synchronous_commit = local");
+    history.take_all(&mut impatient);
+
+    let selects = COUNTERS.map(|calls| {
+        let (mut db, call) = (primary.owner(), calls[calls.len() - 1]);
+        thread::spawn(move || (call, db.int(&format!("SELECT {call}"))))
+    });
+    let mut admin = primary.superuser();
+    wait_until("every SELECT waits for the standby", || {
+        assert!(
+            !selects.iter().any(|select| select.is_finished()),
+            "a SELECT returned without the standby"
+        );
+        admin.int("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'") == 4
+    });
+    standby.start_again();
+    for select in selects {
+        let (call, id) = select.join().unwrap();
+        history.record(call, id);
+    }
+
+    primary.crash();
+    standby.promote();
+    history.take_all(&mut standby.owner());
+}
+
+#[test]
+fn a_standby_makes_otids_and_shows_status_and_keeps_the_promise_once_promoted() {
+    let (mut primary, mut standby) = primary_and_standby();
+    let otid = &["otid_generate()"];
+    let mut reader = standby.owner();
+    let mut on_standby = History::default();
+    on_standby.take(&mut reader, otid);
+    on_standby.take(&mut standby.owner(), otid);
+
+    let mut history = History::default();
+    history.take_all(&mut primary.owner());
+    wait_for_replay(&primary, &standby);
+    let status =
+        "SELECT shard_id, kind, state, lead > '30 min' FROM shardid.status ORDER BY shard_id";
+    assert_eq!(
+        reader.rows(status),
+        [
+            "5|shard|clock_behind|t",
+            "6|shard|clock_behind|t",
+            "7|shard|clock_behind|t",
+            "|otid|clock_behind|t"
+        ]
+    );
+    reader.fails("SELECT next_id(5)", "25006");
+    on_standby.take(&mut reader, otid);
+
+    primary.set_clock("+3600");
+    history.take_all(&mut primary.owner());
+    primary.crash();
+    standby.promote();
+    // This connection has been counting in memory alone, and must now notice the sequences.
+    history.take_all(&mut reader);
+    standby.crash_and_restart();
+    history.take_all(&mut standby.owner());
+}
+
+#[test]
+fn the_manual_repairs_an_asynchronous_failover() {
+    let mut primary = Server::with_movable_clock();
+    primary.set_clock("2030-01-01 00:00:00");
+    let (mut db, mut history) = (primary.owner(), History::default());
+    db.run("SELECT shardid.advance(5, id_floor('2030-01-01 00:30:00+00'))");
+    let mut standby = primary.standby();
+    standby.stop();
+
+    // All of this is lost: more of a shard that is far ahead, and the first use of the others.
+    db.run("SELECT count(next_id(5)) FROM generate_series(1, 10000)");
+    history.take_all(&mut db);
+    primary.crash();
+    standby.set_clock("2029-12-31 23:59:58");
+    standby.start_again();
+    standby.promote();
+    let blocks = sql_blocks("docs/operations.md");
+    standby.psql("owner", blocks.iter().find(|block| block.contains("setval")).unwrap());
+    history.take_all(&mut standby.owner());
+}

@@ -1,0 +1,56 @@
+//! The procedures of docs/operations.md.
+
+use harness::{Server, Setup, assert_increasing, assert_shows, steps, wait_until};
+
+const PAGE: &str = "docs/operations.md";
+
+#[test]
+fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {
+    let ([watch], [rewind], [advance]) =
+        (steps(PAGE, "What to watch"), steps(PAGE, "A wrong clock"), steps(PAGE, "Failover"));
+    let server = Server::with_movable_clock();
+    let mut db = server.owner();
+    server.set_clock("2030-01-01 00:00:00");
+    db.run("SELECT next_id(5), otid_generate()");
+    assert_eq!(db.text(&watch), "");
+
+    server.set_clock("2031-01-01 00:00:00");
+    db.run("SELECT next_id(5), otid_generate()");
+    server.set_clock("2030-01-01 00:00:10");
+    assert_shows(&db.text(&watch), &["shard|5|clock_behind", "otid||clock_behind"]);
+    db.run(&rewind);
+    assert_eq!(db.text(&watch), "");
+    assert!(
+        db.holds("SELECT greatest(id_time(next_id(5)), otid_time(otid_generate())) < '2030-01-02'")
+    );
+
+    db.run(&advance);
+    assert!(db.holds("SELECT id_time(next_id(5)) >= '2030-01-01 00:00:15Z'"));
+    assert_shows(&db.text(&watch), &["shard|5|clock_behind"]);
+}
+
+#[test]
+fn the_operations_page_moves_a_shard() {
+    let ([list], [release, adopt]) =
+        (steps(PAGE, "Planning shards"), steps(PAGE, "Moving a shard"));
+    let old = Server::start();
+    let new =
+        Setup { movable_clock: true, settings: &["shardid.shards = '4000'"], ..Setup::default() }
+            .start();
+    new.set_clock("-600");
+    let before = old.owner().int("SELECT next_id(5)");
+    new.owner().fails("SELECT next_id(5)", "55000");
+
+    let token = old.owner().text(&release);
+    old.owner().fails("SELECT next_id(5)", "55000");
+    assert_eq!(new.owner().int(&adopt.replace(":'token'", &format!("'{token}'"))), 5);
+    new.owner().fails("SELECT next_id(5)", "55000");
+    new.psql("postgres", &list);
+    wait_until("the list is reloaded", || {
+        new.superuser().text("SHOW shardid.shards") == "0-1023,4000"
+    });
+    let after = new.owner().int("SELECT next_id(5)");
+
+    new.connect("owner", "postgres").run("CREATE DATABASE clone TEMPLATE app");
+    assert_increasing(&[before, after, new.connect("owner", "clone").int("SELECT next_id(5)")]);
+}

@@ -1,0 +1,187 @@
+//! Querying and partitioning by the time in an ID.
+
+use harness::{Connection, Server, sql_blocks};
+
+const PAGE: &str = "docs/time.md";
+
+fn page_block(containing: &str) -> String {
+    sql_blocks(PAGE).into_iter().find(|block| block.contains(containing)).unwrap()
+}
+
+fn partitions(db: &mut Connection, parent: &str) -> Vec<String> {
+    db.rows(&format!("SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = '{parent}'::regclass ORDER BY 1"))
+}
+
+#[test]
+fn a_range_of_time_uses_the_primary_key_of_one_partition() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run("SET plan_cache_mode = force_generic_plan");
+    let start = db.text("SELECT date_trunc('second', now())");
+    for (key, floor, make) in
+        [("bigint", "id_floor", "id_make(at, 5, 0)"), ("otid", "otid_floor", "otid_make(at, 7)")]
+    {
+        db.run(&format!(
+            "CREATE TABLE t (id {key} PRIMARY KEY, body text) PARTITION BY RANGE (id)"
+        ));
+        for (name, from, to) in [("past", -3, -1), ("present", -1, 1), ("future", 1, 3)] {
+            let bound = |days| format!("{floor}(timestamptz '{start}' + interval '{days} days')");
+            db.run(&format!(
+                "CREATE TABLE {name} PARTITION OF t FOR VALUES FROM ({}) TO ({})",
+                bound(from),
+                bound(to)
+            ));
+        }
+        db.run(&format!(
+            "INSERT INTO t SELECT {make} FROM generate_series(-4000, 4000) n, LATERAL (SELECT timestamptz '{start}' + n * interval '1 minute') x (at); ANALYZE t"
+        ));
+        let between = |from: &str, to: &str| {
+            format!("SELECT * FROM t WHERE id >= {floor}({from}) AND id < {floor}({to})")
+        };
+        let (from, to) = (
+            format!("'{start}'"),
+            format!(
+                "'{}'",
+                db.text(&format!("SELECT timestamptz '{start}' + interval '10 minutes'"))
+            ),
+        );
+        db.run(&format!("PREPARE q (timestamptz, timestamptz) AS {}", between("$1", "$2")));
+        for query in [
+            between(&from, &to),
+            between("now()", "now() + interval '10 minutes'"),
+            format!("EXECUTE q ({from}, {to})"),
+        ] {
+            let plan = db.text(&format!("EXPLAIN {query}"));
+            assert!(
+                plan.contains("present_pkey")
+                    && plan.contains("Index Cond: ((")
+                    && !plan.contains("Filter"),
+                "{plan}"
+            );
+            assert!(!plan.contains("past") && !plan.contains("future"), "{plan}");
+            assert_eq!(db.rows(&query).len(), 10, "{query}");
+        }
+        db.run("DEALLOCATE q; DROP TABLE t");
+    }
+}
+
+#[test]
+fn the_page_keeps_partitions_by_hand() {
+    let server = Server::with_movable_clock();
+    server.set_clock("2028-01-31 12:00:00");
+    let mut db = server.owner();
+    db.run("SET TimeZone = 'Asia/Tokyo'");
+    sql_blocks(PAGE)
+        .iter()
+        .filter(|block| !block.contains("partman"))
+        .for_each(|block| db.run(block));
+    assert!(db.holds("INSERT INTO comments DEFAULT VALUES RETURNING created_at = now()"));
+    assert!(
+        db.text("EXPLAIN SELECT * FROM photos WHERE id_time(id) = now()")
+            .contains("photos_id_time_idx")
+    );
+
+    assert_eq!(
+        partitions(&mut db, "payments"),
+        ["payments_20280101", "payments_20280201", "payments_20280301"]
+    );
+    let days = partitions(&mut db, "events");
+    assert_eq!((days.len(), &*days[0], &*days[7]), (8, "events_20280131", "events_20280207"));
+    let insert =
+        |table: &str| format!("INSERT INTO {table} DEFAULT VALUES RETURNING tableoid::regclass");
+    assert_eq!(db.text(&insert("events")), "events_20280131");
+    for (clock, partition) in
+        [("2028-02-29 23:59:59", "payments_20280201"), ("2028-03-01 00:00:00", "payments_20280301")]
+    {
+        server.set_clock(clock);
+        assert_eq!(db.text(&insert("payments")), partition);
+    }
+
+    for (clock, oldest, rows) in [
+        ("2028-03-01 23:59:59", "events_20280131", 1),
+        ("2028-03-02 00:00:00", "events_20280201", 0),
+    ] {
+        server.set_clock(clock);
+        db.run(&page_block("CALL keep_partitions"));
+        assert_eq!(partitions(&mut db, "events")[0], oldest);
+        assert_eq!(db.int("SELECT count(*) FROM events"), rows);
+    }
+    server.set_clock("2029-03-01 00:00:00");
+    db.run(&page_block("CALL keep_partitions"));
+    assert_eq!(db.text("SELECT tableoid::regclass FROM payments"), "payments_20280301");
+}
+
+#[test]
+fn the_page_keeps_partitions_with_pg_partman() {
+    let server = Server::with_movable_clock();
+    let mut db = server.superuser();
+    let mut setup = page_block("CREATE EXTENSION pg_partman");
+    if db.holds("SELECT default_version NOT LIKE '4.%' FROM pg_available_extensions WHERE name = 'pg_partman'") {
+        setup = setup.replace("'native'", "'range'");
+    }
+    db.run(&setup);
+    let maintain_on = |db: &mut Connection, day: u32| {
+        server.set_clock(&format!("+{day}d"));
+        db.run(&page_block("run_maintenance"));
+    };
+    let insert = |db: &mut Connection, table: &str| {
+        let partition =
+            db.text(&format!("INSERT INTO {table} DEFAULT VALUES RETURNING tableoid::regclass"));
+        assert!(!partition.ends_with("default"), "{table} had no partition ready");
+        partition
+    };
+    let first = [insert(&mut db, "clicks"), insert(&mut db, "audits")];
+
+    // No rows arrive for longer than pg_partman's own four partitions ahead.
+    maintain_on(&mut db, 6);
+    server.set_clock("+12d");
+    let second = insert(&mut db, "clicks");
+    maintain_on(&mut db, 13);
+    assert!(partitions(&mut db, "clicks").contains(&first[0]));
+    server.set_clock("+16d");
+    assert_ne!(insert(&mut db, "clicks"), second);
+    maintain_on(&mut db, 16);
+    assert!(db.holds(&format!(
+        "SELECT to_regclass('{}') IS NULL AND count(*) = 2 FROM clicks",
+        first[0]
+    )));
+
+    maintain_on(&mut db, 400);
+    insert(&mut db, "audits");
+    assert!(partitions(&mut db, "audits").contains(&first[1]));
+    maintain_on(&mut db, 400);
+    assert!(db.holds(&format!(
+        "SELECT to_regclass('{}') IS NULL AND count(*) = 1 FROM audits",
+        first[1]
+    )));
+}
+
+#[test]
+fn spans_and_partition_starts_agree_with_id_floor() {
+    let server = Server::start();
+    let mut db = server.owner();
+    assert!(db.holds(
+        "SELECT bool_and(id_span(d, layout) = id_floor(t + d, layout) - id_floor(t, layout))
+         FROM shardid.layouts, unnest('{1 ms, 1.001 s, 1 day, 400 days}'::interval[]) d, (VALUES (timestamptz '2025-01-01Z')) v (t)"
+    ));
+    assert!(db.holds("SELECT id_floor(now(), '41/0/22@1970-01-01') = otid_floor(now())"));
+    let starts = |since: &str, until: &str| {
+        format!(
+            "SELECT id_time(unnest(id_partition_starts(id_span('1 day'), '{since}', '{until}')))"
+        )
+    };
+    assert_eq!(
+        db.rows(&starts("2025-01-02Z", "2025-01-03Z")),
+        ["2025-01-01 21:07:01.721+00", "2025-01-02 21:07:01.721+00"]
+    );
+    assert_eq!(db.rows(&starts("2025-01-02 01:00Z", "2025-01-02Z")), [""; 0]);
+    assert!(db.fails(&starts("-infinity", "infinity"), "22023").contains("10000"));
+    db.fails("SELECT id_partition_starts(0, now(), now())", "22023");
+    assert!(db.fails("SELECT id_span('1 month')", "22023").contains("30 days"));
+    for duration in ["0", "-1 day", "1.5 ms", "20000 days"] {
+        assert!(
+            db.fails(&format!("SELECT id_span('{duration}')"), "22023")
+                .contains("whole milliseconds")
+        );
+    }
+}

@@ -1,0 +1,5 @@
+//! Installing, packing and updating the extension.
+
+mod install;
+mod packages;
+mod release;
