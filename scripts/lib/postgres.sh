@@ -154,5 +154,7 @@ stage_server() {
     bindir=$(copy_postgres "$copies/run-$(fingerprint "$project")")
     [ "$("$bindir/pg_config" --sharedir)" != "$("$origin" --sharedir)" ] ||
         die "the PostgreSQL of $origin does not run from a copy; use PG=$major in place of PG_CONFIG"
+    # For CREATE EXTENSION ... VERSION. The build's own script then replaces its frozen copy.
+    install -m 644 -t "$("$bindir/pg_config" --sharedir)/extension" sql/released/*.sql
     DESTDIR='' install_extension "$bindir/pg_config"
 }

@@ -23,6 +23,13 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    /// Like `start`, with a released script on the library under test.
+    pub fn start_release(self, version: &str) -> Server {
+        let server = Self { without_extension: true, ..self }.start();
+        server.owner().run(&format!("CREATE EXTENSION pg_shardid VERSION '{version}'"));
+        server
+    }
+
     pub fn start(self) -> Server {
         static TEMPLATE: OnceLock<TempDir> = OnceLock::new();
         let mut server = Server::unborn(
@@ -76,6 +83,11 @@ impl Server {
 
     pub fn with_movable_clock() -> Self {
         Setup { movable_clock: true, ..Setup::default() }.start()
+    }
+
+    /// Its database was made by that script of `sql/released`, and has not been updated.
+    pub fn of_release(version: &str) -> Self {
+        Setup::default().start_release(version)
     }
 
     /// A server without a data directory, for the caller to fill.

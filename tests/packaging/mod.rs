@@ -3,3 +3,4 @@
 mod install;
 mod packages;
 mod release;
+mod update;

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use harness::{
     Installation, Server, Spare, assert_increasing, built, extension_files_in, output_of,
@@ -127,6 +128,22 @@ fn a_released_version_generates_the_sql_that_it_was_released_with() {
             generated.get(at)
         );
     }
+}
+
+#[test]
+fn freezing_refuses_to_replace_a_released_script() {
+    let checkout = tempfile::tempdir().unwrap();
+    let parts = ["scripts", "Cargo.toml", "pgrx.toml"].map(project_path);
+    output_of(Command::new("cp").arg("-R").args(parts).arg(checkout.path()));
+    let frozen = format!("sql/released/pg_shardid--{VERSION}.sql");
+    let path = checkout.path().join(&frozen);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, "as released").unwrap();
+
+    let output = Command::new(checkout.path().join("scripts/freeze")).output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && error.contains(&format!("{frozen} exists")), "{error}");
+    assert_eq!(read(path), "as released");
 }
 
 #[test]

@@ -1,0 +1,185 @@
+//! What 0.1.0 stored opens whole: from a dump, under its own SQL, and through an update.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::{fs, thread};
+
+use harness::{Connection, Server, Setup, assert_increasing, project_path, wait_until};
+
+const RELEASE: &str = "0.1.0";
+/// Before the dump was made.
+const EARLIER: &str = "2026-12-01 00:00:00";
+const INSTALLED_VERSION: &str = "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'";
+
+/// Each holds of `contents.sql`, whichever library ran it.
+const STORED: &[&str] = &[
+    "SELECT count(*) = 9 AND bool_and(parts = id_decode(id, layout)) FROM formats",
+    "SELECT count(*) = 3 AND bool_and((id, tweet, custom) = (1, 2, 3)) FROM photo_shards",
+    "SET enable_seqscan = off;
+     SELECT count(*) = 3 FROM photos WHERE id_time(custom, '41/12/10@2020-02-03T04:05:06.789Z') > '2026-12-02';
+     RESET enable_seqscan",
+    "SELECT count(*) = 3 AND bool_and((sent, thread) = (otid_time(otid), otid_thread_id(otid))) FROM messages",
+    "SELECT count(*) = 3 AND bool_and(id = ALL (ARRAY[id_from_base32(base32), id_from_shortcode(shortcode),
+         id_decrypt(aes128, 'a key of sixteen'), id_decrypt(aes256, 'and a key of thirty-two bytes...')])) FROM links",
+    "SELECT bool_and((base32, shortcode, json, aes128) =
+         (id_to_base32(id), id_to_shortcode(id), id_json(id), id_encrypt(id, 'a key of sixteen'))) FROM links",
+    "SELECT count(*) = 12 AND bool_and(tableoid::regclass::text = 'likes_' || id_shard(id) % 2) FROM likes",
+    "SELECT count(*) = 12 FROM likes wanted WHERE (SELECT true FROM likes WHERE id = wanted.id)",
+    "SELECT count(*) = 3 FROM orders JOIN order_lines ON order_id = id",
+    "SELECT to_regclass('shardid.shard_9') IS NULL",
+    "SELECT (state, generation) = ('fenced', 1) FROM shardid.status WHERE shard_id = 20",
+    "SELECT state <> 'fenced' AND generation = 2 FROM shardid.status WHERE shard_id = 21",
+];
+
+/// Defaults and triggers give IDs above the stored ones.
+const CONTINUED: &[&str] = &[
+    "WITH new AS (INSERT INTO photos DEFAULT VALUES RETURNING *)
+     SELECT bool_and(new.id > old.id AND new.tweet > old.tweet AND new.custom > old.custom) FROM new, photos old",
+    "INSERT INTO messages DEFAULT VALUES RETURNING otid > (SELECT max(otid) FROM messages)",
+    "INSERT INTO comments (user_id) VALUES (42)
+     RETURNING id_shard(id, 'twitter') = 2 AND id > (SELECT max(id) FROM comments)",
+    "INSERT INTO orders DEFAULT VALUES RETURNING id > (SELECT max(id) FROM orders)",
+    "INSERT INTO formats DEFAULT VALUES RETURNING layout = '41/13/10@2026-01-01'",
+];
+
+/// The functions of 0.1.0 that the fixture has no use for.
+const OTHER_CALLS: &[&str] = &[
+    "SET shardid.shard_id = 7; SELECT id_shard(next_id()) = 7 AND shardid.current_shard() = 7",
+    "SELECT id_sequence(id_make(now(), 5, 77)) = 77",
+    "SELECT otid_random(otid_make(now(), 77)) = 77 AND otid_cmp(1, 2) = -1",
+    "SELECT otid_time(otid_generate('2020-01-01')) = '2020-01-01'",
+    "SELECT id_backfill('2020-01-01', 5) OVER () = id_make('2020-01-01', 5, 0)",
+    "SELECT id_span('1 second') = 1000::bigint << 23",
+    "SELECT cardinality(id_partition_starts(id_span('1 day'), '2020-01-01', '2020-01-11')) = 11",
+    "SELECT shards = 1024 FROM shardid.describe('twitter')",
+    "CREATE TABLE plain (id serial PRIMARY KEY); SELECT count(*) > 0 FROM shardid.convert_plan('plain', 1)",
+    "SELECT NOT isempty(shardid.rewind(5)) AND NOT isempty(shardid.rewind_otid())",
+];
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(project_path(&format!("tests/fixtures/{RELEASE}/{name}"))).unwrap()
+}
+
+#[track_caller]
+fn assert_all(db: &mut Connection, checks: &[&str]) {
+    for check in checks {
+        assert!(db.holds(check), "{check}");
+    }
+}
+
+/// The contents of the fixture read as they did, and every counter and fence carries on.
+fn assert_whole(db: &mut Connection) {
+    assert_all(db, STORED);
+    let issued = db.rows("SELECT call, id FROM issued");
+    assert_eq!(issued.len(), 6);
+    for row in issued {
+        let (call, id) = row.split_once('|').unwrap();
+        assert!(db.holds(&format!("SELECT {call} > {id}")), "{call} went back");
+    }
+    assert_all(db, CONTINUED);
+    db.fails("INSERT INTO messages VALUES (-1)", "23514");
+
+    db.fails("SELECT next_id(20)", "55000");
+    db.fails("SELECT shardid.adopt(token) FROM tokens WHERE name = 'stale'", "55000");
+    assert_eq!(db.int("SELECT shardid.adopt(token) FROM tokens WHERE name = 'released'"), 20);
+    assert!(db.holds("SELECT next_id(20) > last_id FROM tokens WHERE name = 'released'"));
+    let token = db.text("CALL shardid.release(21, NULL)");
+    db.fails("SELECT next_id(21)", "55000");
+    db.run(&format!("SELECT shardid.adopt('{token}')"));
+    assert_eq!(db.int("SELECT generation FROM shardid.status WHERE shard_id = 21"), 3);
+}
+
+/// A database of the release, with the fixture's contents and the clock behind them.
+fn used_release() -> Server {
+    let server = Setup { movable_clock: true, ..Setup::default() }.start_release(RELEASE);
+    server.set_clock("2026-12-25 00:00:00");
+    server.psql("owner", &fixture("contents.sql"));
+    server.set_clock(EARLIER);
+    server
+}
+
+#[test]
+fn its_dump_restores_with_the_clock_behind() {
+    let server = Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
+    server.set_clock(EARLIER);
+    for user in ["owner", "postgres"] {
+        server.psql(user, &fixture("dump.sql"));
+        assert_eq!(server.owner().text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
+        assert_whole(&mut server.owner());
+        let mut admin = server.connect("postgres", "postgres");
+        admin.run("DROP DATABASE app (FORCE)");
+        admin.run("CREATE DATABASE app OWNER owner");
+    }
+}
+
+#[test]
+fn its_sql_runs_on_this_library() {
+    let mut server = used_release();
+    server.crash_and_restart();
+    let script = fs::read_to_string(project_path("sql/released/pg_shardid--0.1.0.sql")).unwrap();
+    let resolved = server
+        .superuser()
+        .rows("SELECT fmgr_c_validator(oid) FROM pg_proc WHERE probin LIKE '%pg_shardid'");
+    assert_eq!(resolved.len(), script.matches("'MODULE_PATHNAME'").count());
+
+    let mut db = server.owner();
+    assert_whole(&mut db);
+    assert_all(&mut db, OTHER_CALLS);
+    assert_eq!(db.text(INSTALLED_VERSION), RELEASE);
+}
+
+#[test]
+fn its_database_is_updated_under_writers() {
+    let server = used_release();
+    let mut db = server.owner();
+    db.run("CREATE TABLE busy (id bigint PRIMARY KEY DEFAULT next_id(5), message otid UNIQUE DEFAULT otid_generate())");
+    let statements = [
+        "INSERT INTO busy DEFAULT VALUES RETURNING id",
+        "SELECT next_id(5)",
+        "SELECT next_id(21, 'twitter')",
+        "SELECT otid_generate()::bigint",
+    ];
+    let (stop, counts) = (AtomicBool::new(false), statements.map(|_| AtomicU32::new(0)));
+    let write = |sql: &str, count: &AtomicU32| {
+        let mut client = server.owner().client;
+        let (prepared, mut ids) = (client.prepare(sql).unwrap(), Vec::<i64>::new());
+        while !stop.load(Relaxed) {
+            ids.push(client.query_one(&prepared, &[]).unwrap().get(0));
+            count.fetch_add(1, Relaxed);
+        }
+        ids
+    };
+    let taken: Vec<Vec<i64>> = thread::scope(|scope| {
+        let writers: Vec<_> = (statements.iter().zip(&counts))
+            .map(|(sql, count)| scope.spawn(move || write(sql, count)))
+            .collect();
+        let let_them_write = || {
+            for (writer, count) in writers.iter().zip(&counts) {
+                let wanted = count.load(Relaxed) + 20;
+                wait_until("it writes", || {
+                    assert!(!writer.is_finished(), "a writer failed");
+                    count.load(Relaxed) >= wanted
+                });
+            }
+        };
+        // A thread of its own, so that the writers are stopped even if it fails.
+        let updated = thread::scope(|scope| {
+            let update = || {
+                let_them_write();
+                db.run("ALTER EXTENSION pg_shardid UPDATE");
+                let_them_write();
+            };
+            scope.spawn(update).join()
+        });
+        stop.store(true, Relaxed);
+        updated.unwrap();
+        writers.into_iter().map(|writer| writer.join().unwrap()).collect()
+    });
+
+    taken.iter().for_each(|ids| assert_increasing(ids));
+    let mut of_shard_5 = taken[..2].concat();
+    of_shard_5.sort();
+    assert_increasing(&of_shard_5);
+    assert_eq!(db.text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
+    assert_whole(&mut db);
+    assert_all(&mut db, OTHER_CALLS);
+}
