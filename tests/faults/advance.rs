@@ -45,10 +45,12 @@ fn another_transaction_waits_for_that_advance_instead_of_using_the_floor() {
     let mut server = Server::start();
     let (mut advancing, mut other) = (server.owner(), server.owner());
     advancing.run(&format!("BEGIN; {SEND_AHEAD}"));
+    let pid = other.int("SELECT pg_backend_pid()");
     let taken = thread::spawn(move || other.int("SELECT next_id(7)"));
     let mut admin = server.superuser();
     wait_until("it waits", || {
-        taken.is_finished() || admin.holds("SELECT bool_or(NOT granted) FROM pg_locks")
+        assert!(!taken.is_finished(), "next_id did not wait for the advance");
+        admin.holds(&format!("SELECT cardinality(pg_blocking_pids({pid})) > 0"))
     });
     advancing.run("COMMIT");
     let id = taken.join().unwrap();
@@ -67,6 +69,21 @@ fn ids_outlive_the_savepoint_that_took_their_sequence_away() {
     db.run("ROLLBACK TO s; COMMIT");
     server.crash_and_restart();
     history.take(&mut server.owner(), SHARD);
+}
+
+#[test]
+fn those_ids_take_the_floor_no_further_when_another_transaction_advances_the_shard() {
+    let mut server = Server::start();
+    let (mut db, mut history) = (server.owner(), History::default());
+    db.run("BEGIN; SELECT shardid.advance(7, id_floor(now() + interval '30 min')); ROLLBACK");
+    db.run("BEGIN; SAVEPOINT s");
+    history.take(&mut db, SHARD);
+    db.run("ROLLBACK TO s");
+    server.owner().run(&format!("BEGIN; {SEND_AHEAD}; ROLLBACK"));
+    db.run("COMMIT");
+    server.crash_and_restart();
+    history.take(&mut server.owner(), SHARD);
+    assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
 }
 
 #[test]
@@ -114,6 +131,26 @@ fn rewinding_one_shard_spares_another_that_the_floor_put_only_just_ahead() {
     server.owner().run("SELECT next_id(1)");
     server.set_clock("2030-01-01 00:00:01");
     assert!(server.owner().holds("SELECT NOT isempty(shardid.rewind(1))"));
+    history.take(&mut server.owner(), SHARD);
+}
+
+#[test]
+fn a_rewind_that_rolled_back_leaves_earlier_ids_safe_from_the_next_rewind() {
+    let mut server = Server::with_movable_clock();
+    let (mut db, mut history) = (server.owner(), History::default());
+    // The savepoints keep the shard on the floor.
+    server.set_clock("2030-01-01 01:00:00");
+    db.run("BEGIN; SAVEPOINT s");
+    history.take(&mut db, SHARD);
+    db.run("ROLLBACK TO s; COMMIT");
+    server.set_clock("2031-01-01 00:00:00");
+    db.run("BEGIN; SAVEPOINT s; SELECT next_id(7); ROLLBACK TO s; COMMIT");
+
+    server.set_clock("2030-01-01 02:00:00");
+    assert!(db.holds("BEGIN; SELECT NOT isempty(shardid.rewind(7)); ROLLBACK"));
+    server.set_clock("2030-01-01 00:00:00");
+    db.run("SELECT shardid.rewind(1)");
+    server.crash_and_restart();
     history.take(&mut server.owner(), SHARD);
 }
 

@@ -38,9 +38,9 @@ fn a_promoted_standby_continues_above_the_primary() {
     history.take(&mut standby.owner(), &many_shards());
 }
 
-#[test]
-fn a_bare_select_waits_until_the_standby_has_its_lease() {
+fn a_bare_select_waits_under(synchronous_commit: &str) {
     let (mut primary, mut standby) = primary_and_standby();
+    primary.reconfigure(&[&format!("synchronous_commit = {synchronous_commit}")]);
     let mut history = History::default();
     history.take_all(&mut primary.owner());
     standby.stop();
@@ -70,6 +70,42 @@ fn a_bare_select_waits_until_the_standby_has_its_lease() {
         let (call, id) = select.join().unwrap();
         history.record(call, id);
     }
+
+    primary.crash();
+    standby.promote();
+    history.take_all(&mut standby.owner());
+}
+
+#[test]
+fn a_bare_select_waits_until_the_standby_has_its_lease() {
+    a_bare_select_waits_under("on");
+}
+
+#[test]
+fn a_bare_select_waits_under_remote_write() {
+    a_bare_select_waits_under("remote_write");
+}
+
+#[test]
+fn a_bare_select_waits_under_remote_apply() {
+    a_bare_select_waits_under("remote_apply");
+}
+
+/// A standby reports its replay promptly only at a commit record, and a lease has none.
+#[test]
+fn remote_apply_does_not_make_a_bare_select_wait_for_replay() {
+    let (mut primary, standby) = primary_and_standby();
+    let (mut db, mut history) = (primary.owner(), History::default());
+    db.run("SET synchronous_commit = remote_apply");
+    history.take_all(&mut db);
+    standby.superuser().run("SELECT pg_wal_replay_pause()");
+    primary.set_clock("2035-01-01 00:00:00");
+    let selects = thread::spawn(move || {
+        history.take_all(&mut db);
+        history
+    });
+    wait_until("the SELECTs return", || selects.is_finished());
+    let mut history = selects.join().unwrap();
 
     primary.crash();
     standby.promote();

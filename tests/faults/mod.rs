@@ -7,3 +7,4 @@ mod crash;
 mod failover;
 mod load;
 mod pg_upgrade;
+mod wal_levels;
