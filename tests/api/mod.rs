@@ -5,6 +5,7 @@ mod errors;
 mod ids;
 mod layouts;
 mod otids;
+mod overloads;
 mod privileges;
 mod routing;
 mod shard_list;

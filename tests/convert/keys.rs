@@ -180,6 +180,9 @@ fn any_shard_and_layout_with_the_extension_in_another_schema() {
     db.run(r#"CREATE SCHEMA "My Ids"; CREATE EXTENSION pg_shardid SCHEMA "My Ids"; SET search_path = ''"#);
     db.run(r#"CREATE FUNCTION "My Ids".next_id(integer) RETURNS bigint LANGUAGE sql AS 'SELECT 0::bigint'"#);
     db.run("CREATE TABLE public.t (id bigserial PRIMARY KEY)");
+    // This leaves the setting empty in a connection that has not loaded the library.
+    db = server.owner();
+    db.run("SET search_path = ''; BEGIN; SET LOCAL shardid.shard_id = 1; COMMIT");
     convert(&mut db, "'public.t', NULL");
     assert!(db.notices().concat().contains("shardid.shard_id is not set"));
     db.run("SET shardid.shard_id = 9; SET TimeZone = 'Asia/Tokyo'");

@@ -83,6 +83,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._is_indexed IS 'Whether indexes give a column''s highest value';
 
+CREATE FUNCTION shardid._shard_if_set() RETURNS pg_catalog.int8
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN shardid.current_shard();
+EXCEPTION WHEN object_not_in_prerequisite_state THEN
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION shardid._shard_if_set IS 'The shard of next_id(), or null while there is none';
+
 CREATE FUNCTION shardid._convert_plan(
     tbl pg_catalog.regclass,
     shard_id pg_catalog.int8,
@@ -98,7 +107,7 @@ CREATE FUNCTION shardid._convert_plan(
     scans pg_catalog.bool
 ) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    shard bigint := coalesce(shard_id, nullif(current_setting('shardid.shard_id', true), '-1')::bigint);
+    shard bigint := coalesce(shard_id, shardid._shard_if_set());
     key name;
     key_type regtype;
     highest bigint;
@@ -109,7 +118,7 @@ BEGIN
     IF layout IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'layout must not be null', HINT = 'Leave it out for the default layout.';
     END IF;
-    present_id := @extschema@.id_make(clock_timestamp(), coalesce(shard, 0), 0, layout);
+    present_id := @extschema@.id_make(clock_timestamp(), coalesce(shard, 0), 0::bigint, layout);
     PERFORM shardid._check_convertible(tbl);
     key := shardid._key_column(tbl, column_name);
     PERFORM shardid._check_widening(tbl, key);
