@@ -1,5 +1,6 @@
 //! Installing, packing and updating the extension.
 
+mod imports;
 mod install;
 mod packages;
 mod release;

@@ -2,11 +2,11 @@
 
 use super::fence;
 use super::key::CounterKey;
-use super::lease::{self, LockedCounter, Rewound};
+use super::lease::{OpenCounter, Rewound};
 use super::marks::reached;
 use super::server::{LockedDatabase, Server};
 use super::shared::{Counter, Word};
-use super::store::{CeilingStore, CreatePolicy};
+use super::store::CreatePolicy;
 use super::tick::Tick;
 use super::transaction::PreCommitCheck;
 use crate::error::Result;
@@ -21,20 +21,20 @@ pub struct Reading {
 
 /// Changes nothing, so it serves on a standby and for any role.
 pub fn read<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>) -> Result<Reading> {
-    let store = CeilingStore::open(server, key, CreatePolicy::Nothing)?;
-    let locked = LockedCounter::lock(server, counter, &store);
+    let open = OpenCounter::new(server, key, counter, CreatePolicy::Nothing)?;
+    let locked = open.lock();
     Ok(Reading {
         counter_ms: locked.position().unix_ms(),
-        ceiling_ms: store.own_ms().unwrap_or_else(|| store.floor_ms()),
+        ceiling_ms: open.store.own_ms().unwrap_or_else(|| open.store.floor_ms()),
         now_ms: server.now_ms(),
     })
 }
 
 /// Puts every later tick above `past`.
 pub fn advance(server: &impl Server, key: CounterKey, past: Tick) -> Result<()> {
-    let (counter, store) = lease::open(server, key, CreatePolicy::Own)?;
-    server.transaction().depend_on(LockedCounter::lock(server, counter, &store).advance(past));
-    if !store.own_is_committed() {
+    let open = OpenCounter::find(server, key, CreatePolicy::Own)?;
+    server.transaction().depend_on(open.lock().advance(past));
+    if !open.store.own_is_committed() {
         server.transaction().check_before_commit(PreCommitCheck::AdvanceOfNewSequence(key));
     }
     Ok(())
@@ -42,10 +42,10 @@ pub fn advance(server: &impl Server, key: CounterKey, past: Tick) -> Result<()> 
 
 /// Brings a counter that the clock is behind back to it.
 pub fn rewind(server: &impl Server, key: CounterKey) -> Result<Rewound> {
-    let (counter, store) = lease::open(server, key, CreatePolicy::Own)?;
+    let open = OpenCounter::find(server, key, CreatePolicy::Own)?;
     let mut others_spared = false;
     loop {
-        let locked = LockedCounter::lock(server, counter, &store);
+        let locked = open.lock();
         let (now_ms, policy) = (server.now_ms(), server.policy());
         if others_spared || !locked.rewind_would_lower_start(now_ms, policy) {
             let rewound = locked.rewind(now_ms, policy);
@@ -62,8 +62,8 @@ pub fn rewind(server: &impl Server, key: CounterKey) -> Result<Rewound> {
 fn copy_floor_to_own_sequences(server: &impl Server) -> Result<()> {
     for key in server.keys_with_sequences()? {
         reached("a rewind spares another counter");
-        let (counter, store) = lease::open(server, key, CreatePolicy::Nothing)?;
-        let locked = LockedCounter::lock(server, counter, &store);
+        let open = OpenCounter::find(server, key, CreatePolicy::Nothing)?;
+        let locked = open.lock();
         locked.advance(locked.position());
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use super::fence;
 use super::key::CounterKey;
-use super::lease::{self, LockedCounter};
+use super::lease::OpenCounter;
 use super::marks::reached;
 use super::server::{CommitLevel, Log, Server};
 use super::shared::Lsn;
@@ -56,13 +56,13 @@ fn keep_lease(
     ceiling_ms: i64,
     ending: Ending,
 ) -> Result<()> {
-    let (counter, store) = lease::open(server, key, CreatePolicy::Nothing)?;
-    let locked = LockedCounter::lock(server, counter, &store);
+    let open = OpenCounter::find(server, key, CreatePolicy::Nothing)?;
+    let locked = open.lock();
     // A rewind has given up whatever lies above.
-    let ceiling_ms = ceiling_ms.min(counter.written_ms.get());
+    let ceiling_ms = ceiling_ms.min(open.counter.written_ms.get());
     if ending == Ending::Prepare {
         reached("a private lease is prepared");
-    } else if store.own_ms().is_none_or(|own_ms| own_ms < ceiling_ms) {
+    } else if open.store.own_ms().is_none_or(|own_ms| own_ms < ceiling_ms) {
         reached("a savepoint took the sequence of a private lease");
     } else {
         return Ok(());
@@ -73,9 +73,9 @@ fn keep_lease(
 
 /// After a restart, others would lease below the advance until they next looked at its sequence.
 fn keep_prepared_advance(server: &impl Server, key: CounterKey) -> Result<()> {
-    let (counter, store) = lease::open(server, key, CreatePolicy::Nothing)?;
-    let locked = LockedCounter::lock(server, counter, &store);
-    if store.own_ms().is_none() {
+    let open = OpenCounter::find(server, key, CreatePolicy::Nothing)?;
+    let locked = open.lock();
+    if open.store.own_ms().is_none() {
         reached("an undone advance is prepared");
         return Ok(());
     }

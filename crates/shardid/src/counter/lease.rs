@@ -19,24 +19,30 @@ pub struct LockedCounter<'a, W, S, D> {
     pub database: D,
 }
 
-impl<'a, W: Word, S: Sequence> LockedCounter<'a, W, S, ()> {
-    pub fn lock<V: Server<Word = W, Sequence = S>>(
-        server: &'a V,
-        counter: &'a Counter<W>,
-        store: &'a CeilingStore<S>,
-    ) -> LockedCounter<'a, W, S, impl LockedDatabase<W>> {
-        LockedCounter { counter, store, database: server.lock() }
-    }
+/// One counter with its sequences open, before its database is locked.
+pub struct OpenCounter<'a, V: Server> {
+    server: &'a V,
+    pub counter: &'a Counter<V::Word>,
+    pub store: CeilingStore<V::Sequence>,
 }
 
-/// The counter and the open sequences of `key`, ready for `LockedCounter::lock`.
-pub fn open<V: Server>(
-    server: &V,
-    key: CounterKey,
-    policy: CreatePolicy,
-) -> Result<(&Counter<V::Word>, CeilingStore<V::Sequence>)> {
-    let store = CeilingStore::open(server, key, policy)?;
-    Ok((server.counter(key)?, store))
+impl<'a, V: Server> OpenCounter<'a, V> {
+    pub fn find(server: &'a V, key: CounterKey, policy: CreatePolicy) -> Result<Self> {
+        Self::new(server, key, server.counter(key)?, policy)
+    }
+
+    pub fn new(
+        server: &'a V,
+        key: CounterKey,
+        counter: &'a Counter<V::Word>,
+        policy: CreatePolicy,
+    ) -> Result<Self> {
+        Ok(Self { server, counter, store: CeilingStore::open(server, key, policy)? })
+    }
+
+    pub fn lock(&self) -> LockedCounter<'_, V::Word, V::Sequence, impl LockedDatabase<V::Word>> {
+        LockedCounter { counter: self.counter, store: &self.store, database: self.server.lock() }
+    }
 }
 
 /// What `rewind` did.

@@ -2,11 +2,11 @@
 
 use super::fence;
 use super::key::CounterKey;
-use super::lease::{self, LockedCounter};
+use super::lease::OpenCounter;
 use super::marks::reached;
 use super::server::{LockedDatabase, Server};
 use super::shared::{Counter, Lease};
-use super::store::{CeilingStore, CreatePolicy};
+use super::store::CreatePolicy;
 use super::transaction::PreCommitCheck;
 use crate::error::Result;
 
@@ -22,9 +22,9 @@ pub fn check<V: Server>(server: &V, key: CounterKey) -> Result<&Counter<V::Word>
     if server.is_on_standby() {
         return server.counter(key);
     }
-    let (counter, store) = lease::open(server, key, CreatePolicy::Nothing)?;
-    LockedCounter::lock(server, counter, &store).resume();
-    Ok(counter)
+    let open = OpenCounter::find(server, key, CreatePolicy::Nothing)?;
+    open.lock().resume();
+    Ok(open.counter)
 }
 
 /// Returns the lease, instead of publishing it, if other backends may not share it.
@@ -42,11 +42,11 @@ pub fn renew<V: Server>(
     let crowded = key.is_wide() && server.lock().counter_count() > MAX_COUNTERS_FOR_WIDE_SEQUENCES;
     let mut create = if crowded { CreatePolicy::FloorCopy } else { CreatePolicy::OwnIfFree };
     loop {
-        let store = CeilingStore::open(server, key, create)?;
-        let locked = LockedCounter::lock(server, counter, &store);
+        let open = OpenCounter::new(server, key, counter, create)?;
+        let locked = open.lock();
         let (now_ms, policy) = (server.now_ms(), server.policy());
         if locked.would_drag_floor(now_ms, policy) {
-            if store.own_ms().is_some() {
+            if open.store.own_ms().is_some() {
                 reached("a private lease on a new sequence");
                 let lease = locked.renew_privately()?;
                 let check =
