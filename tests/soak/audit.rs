@@ -27,6 +27,9 @@ struct Seen {
     inserted: [Vec<i64>; 2],
     commits: [u64; 2],
     fenced: usize,
+    undone: usize,
+    prepared: usize,
+    prepared_across_fault: usize,
     out_of_order: usize,
 }
 
@@ -80,6 +83,16 @@ impl Audit {
         self.0.lock().unwrap().fenced += 1;
     }
 
+    pub fn undone_by_savepoint(&self) {
+        self.0.lock().unwrap().undone += 1;
+    }
+
+    pub fn prepared(&self, across_fault: bool) {
+        let mut seen = self.0.lock().unwrap();
+        seen.prepared += 1;
+        seen.prepared_across_fault += usize::from(across_fault);
+    }
+
     pub fn commits(&self) -> [u64; 2] {
         self.0.lock().unwrap().commits
     }
@@ -107,6 +120,9 @@ impl Audit {
 
         println!("{:10} transactions committed", seen.commits.iter().sum::<u64>());
         for (count, what) in [
+            (seen.undone, "of them after a rollback to a savepoint"),
+            (seen.prepared, "of them prepared first"),
+            (seen.prepared_across_fault, "of those finished after a fault"),
             (seen.fenced, "transactions refused by a fence"),
             (seen.ids.keys().filter_map(shard).collect::<HashSet<_>>().len(), "shards"),
             (seen.count(), "IDs checked"),

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::thread::sleep;
+use std::time::Duration;
 
 use harness::{Server, Setup};
 use rand::RngExt;
@@ -24,17 +26,19 @@ pub enum Fault {
     CleanRestart,
     ClockStep,
     Promotion,
+    PromotionAfterOutage,
     HandOff,
     InterruptedHandOff,
 }
 
 impl Fault {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::KillBackend,
         Self::ImmediateShutdown,
         Self::CleanRestart,
         Self::ClockStep,
         Self::Promotion,
+        Self::PromotionAfterOutage,
         Self::HandOff,
         Self::InterruptedHandOff,
     ];
@@ -46,6 +50,7 @@ impl Fault {
             Self::CleanRestart => "clean restarts",
             Self::ClockStep => "clock steps alone",
             Self::Promotion => "promotions",
+            Self::PromotionAfterOutage => "promotions of a standby that was down",
             Self::HandOff => "hand-offs",
             Self::InterruptedHandOff => "hand-offs with both sides crashed",
         }
@@ -74,6 +79,7 @@ impl Site {
             "wal_retrieve_retry_interval = 100ms",
             "wal_keep_size = 128MB",
             "max_wal_size = 128MB",
+            "max_prepared_transactions = 16",
             "log_min_messages = error",
         ];
         let primary = Setup { movable_clock: true, settings, ..Setup::default() }.start();
@@ -125,8 +131,11 @@ impl Cluster {
     /// Every fault comes with the clocks set back.
     pub fn suffer(&mut self, rng: &mut StdRng) -> Fault {
         let fault = *Fault::ALL.choose(rng).unwrap();
-        self.sites.iter().for_each(|site| site.set_clock(self.peak_s - rng.random_range(60..1800)));
         let number = rng.random_range(0..2);
+        if fault == Fault::PromotionAfterOutage {
+            self.lease_without_standby(number);
+        }
+        self.sites.iter().for_each(|site| site.set_clock(self.peak_s - rng.random_range(60..1800)));
         let site = &mut self.sites[number];
         match fault {
             Fault::KillBackend => {
@@ -136,8 +145,11 @@ impl Cluster {
             Fault::ImmediateShutdown => site.primary.crash_and_restart(),
             Fault::CleanRestart => site.primary.restart(),
             Fault::ClockStep => {}
-            Fault::Promotion => {
+            Fault::Promotion | Fault::PromotionAfterOutage => {
                 site.primary.crash();
+                if fault == Fault::PromotionAfterOutage {
+                    site.standby.start_again();
+                }
                 site.standby.promote();
                 std::mem::swap(&mut site.primary, &mut site.standby);
                 self.addresses.lock().unwrap()[number] = site.primary.dir().into();
@@ -149,6 +161,14 @@ impl Cluster {
             Fault::InterruptedHandOff => self.hand_off(rng.random_range(MOVING), true),
         }
         fault
+    }
+
+    /// A running standby gets each lease within microseconds, whether or not anyone waits for it.
+    /// This one misses some, so no ID under them may be seen to commit.
+    fn lease_without_standby(&mut self, number: usize) {
+        self.sites[number].standby.crash();
+        self.advance_clocks();
+        sleep(Duration::from_millis(200));
     }
 
     fn hand_off(&mut self, shard: u32, interrupted: bool) {

@@ -3,6 +3,7 @@
 
 mod audit;
 mod cluster;
+mod transaction;
 mod writer;
 
 use std::collections::BTreeMap;
@@ -48,10 +49,10 @@ fn main() {
     let mut cluster = Cluster::start();
     let (audit, stop) = (Arc::new(Audit::default()), Arc::new(AtomicBool::new(false)));
     let writers: Vec<_> = (0..WRITERS)
-        .map(|_| {
+        .map(|number| {
             let (addresses, audit, stop) = (cluster.addresses(), audit.clone(), stop.clone());
             let rng = StdRng::seed_from_u64(rng.random());
-            thread::spawn(move || writer::write(&addresses, &audit, &stop, rng))
+            thread::spawn(move || writer::write(number, &addresses, &audit, &stop, rng))
         })
         .collect();
     // A fault counts only if both primaries were at work before it and after it.
