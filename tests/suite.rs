@@ -7,3 +7,4 @@ mod faults;
 mod handoff;
 mod manual;
 mod packaging;
+mod time;

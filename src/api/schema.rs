@@ -16,10 +16,11 @@ extension_sql_file!(
 extension_sql_file!("../../sql/native/handoff.sql", name = "handoff", requires = ["operating"]);
 extension_sql_file!("../../sql/native/routing.sql", name = "routing", requires = ["handoff"]);
 extension_sql_file!("../../sql/native/trigger.sql", name = "trigger", requires = ["routing"]);
+extension_sql_file!("../../sql/common/time/columns.sql", name = "columns", requires = ["trigger"]);
 extension_sql_file!(
     "../../sql/common/partition_spans.sql",
     name = "partition_spans",
-    requires = ["trigger"]
+    requires = ["columns"]
 );
 extension_sql_file!(
     "../../sql/common/convert/key.sql",
