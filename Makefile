@@ -1,7 +1,7 @@
 # PG=17 chooses a PostgreSQL major, fetching it if need be. PG_CONFIG=... names an installation.
 export PG PG_CONFIG DESTDIR
 
-.PHONY: help demo demo-cluster all install uninstall package test test-all lint bench soak
+.PHONY: help demo demo-cluster all install uninstall package test test-all test-asserts lint bench soak
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,6 +30,9 @@ test: ## Run every test; T=crash runs the real-server tests with that in their n
 
 test-all: ## Run every test on every supported major
 	@scripts/test-all
+
+test-asserts: ## Run every test on a server built with assertions, checking its WAL
+	@scripts/test-asserts '$(T)'
 
 lint: ## Run the formatters' checks, the linters and the type checkers
 	@scripts/lint
