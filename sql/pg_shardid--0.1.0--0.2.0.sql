@@ -246,3 +246,45 @@ BEGIN
     ) s (phase, position, statement, lock, relations, rewrites, scans)
     ORDER BY 1;
 END $$;
+
+-- Calls that cover every counter, and a status that walks them once.
+CREATE FUNCTION shardid.advance_all(margin pg_catalog.interval) RETURNS pg_catalog.void
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'advance_all_wrapper';
+COMMENT ON FUNCTION shardid.advance_all(pg_catalog.interval) IS
+    'Puts every counter, known here or not, that far past both the clock and where it is';
+
+CREATE FUNCTION shardid.rewind_all()
+    RETURNS TABLE (shard_id integer, kind pg_catalog.text, since pg_catalog.timestamptz, until pg_catalog.timestamptz)
+    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'rewind_all_wrapper';
+COMMENT ON FUNCTION shardid.rewind_all() IS
+    'Brings every counter back from the future, and returns the times whose IDs could come again';
+
+-- Unlike a query, it keeps no lock on shardid.fences, which a VACUUM FULL would queue behind.
+CREATE FUNCTION shardid._read_counters()
+    RETURNS TABLE (
+        shard_id integer, counter_ms bigint, ceiling_ms bigint, lead_ms bigint,
+        clock_behind boolean, listed boolean, fenced boolean, generation bigint)
+    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'read_counters_wrapper';
+COMMENT ON FUNCTION shardid._read_counters() IS 'The counters that are in use or have a fence, and that of OTIDs';
+
+CREATE OR REPLACE FUNCTION shardid._status()
+    RETURNS TABLE (
+        shard_id integer, kind pg_catalog.text, state pg_catalog.text, lead interval,
+        counter_time pg_catalog.timestamptz, ceiling pg_catalog.timestamptz, generation bigint)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 100 SET search_path = pg_catalog, pg_temp SET jit = off
+AS $$
+    SELECT shard_id,
+           CASE WHEN shard_id IS NULL THEN 'otid' ELSE 'shard' END,
+           CASE WHEN counter.fenced THEN 'fenced'
+                WHEN NOT counter.listed THEN 'not_listed'
+                WHEN counter.clock_behind THEN 'clock_behind'
+                ELSE 'ok' END,
+           justify_hours(counter.lead_ms::float8 * interval '1 ms'),
+           -- A sequence that was never written holds 1.
+           CASE WHEN counter.counter_ms > 1 THEN timestamptz 'epoch' + counter.counter_ms::float8 * interval '1 ms' END,
+           CASE WHEN counter.ceiling_ms > 1 THEN timestamptz 'epoch' + counter.ceiling_ms::float8 * interval '1 ms' END,
+           counter.generation
+    FROM shardid._read_counters() AS counter
+    ORDER BY shard_id
+$$;
+DROP FUNCTION shardid._shards_in_use(), shardid._read_counter(integer);

@@ -25,15 +25,24 @@ CREATE FUNCTION shardid.rewind_otid() RETURNS pg_catalog.int8range
 COMMENT ON FUNCTION shardid.rewind_otid() IS
     'Brings the OTID counter back from the future, and returns the OTIDs that could come again';
 
-CREATE FUNCTION shardid._shards_in_use() RETURNS SETOF integer
-    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'shards_in_use_wrapper';
-COMMENT ON FUNCTION shardid._shards_in_use() IS 'The shards that have a sequence, or were used since the server started';
+CREATE FUNCTION shardid.advance_all(margin pg_catalog.interval) RETURNS pg_catalog.void
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'advance_all_wrapper';
+COMMENT ON FUNCTION shardid.advance_all(pg_catalog.interval) IS
+    'Puts every counter, known here or not, that far past both the clock and where it is';
 
-CREATE FUNCTION shardid._read_counter(shard_id integer)
-    RETURNS TABLE (counter_ms bigint, ceiling_ms bigint, lead_ms bigint, clock_behind boolean, listed boolean)
-    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 1 AS 'MODULE_PATHNAME', 'read_counter_wrapper';
-COMMENT ON FUNCTION shardid._read_counter(integer) IS
-    'A shard''s counter, or for null the OTID counter';
+CREATE FUNCTION shardid.rewind_all()
+    RETURNS TABLE (shard_id integer, kind pg_catalog.text, since pg_catalog.timestamptz, until pg_catalog.timestamptz)
+    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'rewind_all_wrapper';
+COMMENT ON FUNCTION shardid.rewind_all() IS
+    'Brings every counter back from the future, and returns the times whose IDs could come again';
+
+-- Unlike a query, it keeps no lock on shardid.fences, which a VACUUM FULL would queue behind.
+CREATE FUNCTION shardid._read_counters()
+    RETURNS TABLE (
+        shard_id integer, counter_ms bigint, ceiling_ms bigint, lead_ms bigint,
+        clock_behind boolean, listed boolean, fenced boolean, generation bigint)
+    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'read_counters_wrapper';
+COMMENT ON FUNCTION shardid._read_counters() IS 'The counters that are in use or have a fence, and that of OTIDs';
 
 CREATE FUNCTION shardid._status()
     RETURNS TABLE (
@@ -43,20 +52,16 @@ CREATE FUNCTION shardid._status()
 AS $$
     SELECT shard_id,
            CASE WHEN shard_id IS NULL THEN 'otid' ELSE 'shard' END,
-           CASE WHEN fence.fenced THEN 'fenced'
+           CASE WHEN counter.fenced THEN 'fenced'
                 WHEN NOT counter.listed THEN 'not_listed'
                 WHEN counter.clock_behind THEN 'clock_behind'
                 ELSE 'ok' END,
-           justify_hours(counter.lead_ms * interval '1 ms'),
+           justify_hours(counter.lead_ms::float8 * interval '1 ms'),
            -- A sequence that was never written holds 1.
-           CASE WHEN counter.counter_ms > 1 THEN timestamptz 'epoch' + counter.counter_ms * interval '1 ms' END,
-           CASE WHEN counter.ceiling_ms > 1 THEN timestamptz 'epoch' + counter.ceiling_ms * interval '1 ms' END,
-           fence.generation
-    FROM (SELECT shardid._shards_in_use()
-          UNION SELECT shard_id FROM shardid.fences
-          UNION SELECT NULL) AS used (shard_id)
-    LEFT JOIN shardid.fences AS fence USING (shard_id)
-    CROSS JOIN LATERAL shardid._read_counter(shard_id) AS counter
+           CASE WHEN counter.counter_ms > 1 THEN timestamptz 'epoch' + counter.counter_ms::float8 * interval '1 ms' END,
+           CASE WHEN counter.ceiling_ms > 1 THEN timestamptz 'epoch' + counter.ceiling_ms::float8 * interval '1 ms' END,
+           counter.generation
+    FROM shardid._read_counters() AS counter
     ORDER BY shard_id
 $$;
 COMMENT ON FUNCTION shardid._status() IS 'The rows of shardid.status';

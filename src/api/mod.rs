@@ -9,5 +9,6 @@ mod routing;
 mod schema;
 #[cfg(any(test, feature = "pg_test"))]
 mod smoke;
+mod status;
 mod text_forms;
 mod trigger;

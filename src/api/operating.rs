@@ -1,21 +1,22 @@
-use pgrx::datum::{Range, RangeBound};
-use pgrx::iter::{SetOfIterator, TableIterator};
+use pgrx::datum::{Interval, Range, RangeBound};
+use pgrx::iter::TableIterator;
 use pgrx::{name, pg_extern};
-use shardid::counter::admin::Reading;
+use shardid::counter::admin::Rewound;
 use shardid::counter::key::CounterKey;
 use shardid::counter::rule::tick_past_otid;
 use shardid::counter::tick::Tick;
-use shardid::internal::{Shard, iso, not_null, span};
+use shardid::internal::{Shard, iso, not_null, out_of_range, span};
 use shardid::{Error, Kind, Result, otid};
 
-use crate::backend::{settings, shard_list};
-use crate::counter::admin::{self, Operator};
-use crate::pg::call::IdLayout;
+use crate::counter::admin::Operator;
+use crate::pg::call::{IdLayout, Time};
 use crate::pg::clock;
 use crate::pg::report::or_raise;
 
 /// Two servers' clocks differ by less, and a wrong layout is off by years.
 const FAR_FUTURE_MS: i64 = 3_600_000;
+/// Every ID is that far in the future until the clock catches up, so a slip of the unit is refused.
+const MAX_MARGIN_MS: i64 = 86_400_000;
 
 fn require_near(id: i64, past: Tick, force: Option<bool>) -> Result<()> {
     let ahead_ms = past.unix_ms() - clock::now_ms();
@@ -58,9 +59,23 @@ fn advance_otid(past_otid: Option<i64>, force: Option<bool>) {
     });
 }
 
+#[pg_extern(sql = false)]
+fn advance_all(margin: Option<Interval>) {
+    or_raise(|| {
+        let operator = Operator::enter(c"shardid.advance_all()")?;
+        let margin = not_null("margin", margin)?;
+        let margin_ms = i64::try_from(margin.as_micros().div_euclid(1000)).unwrap_or(i64::MAX);
+        if !(1..=MAX_MARGIN_MS).contains(&margin_ms) {
+            let allowed = "A margin is from a millisecond to a day.".into();
+            return Err(out_of_range("margin", margin, allowed));
+        }
+        operator.advance_all(margin_ms)
+    });
+}
+
 /// The IDs of the milliseconds that a rewind went back over, given the lowest ID of a millisecond.
-fn repeatable(rewound: Option<(i64, Tick)>, floor: impl Fn(i64) -> i64) -> Range<i64> {
-    let Some((now_ms, from)) = rewound else { return Range::empty() };
+fn repeatable(rewound: Option<Rewound>, floor: impl Fn(i64) -> i64) -> Range<i64> {
+    let Some(Rewound { now_ms, from }) = rewound else { return Range::empty() };
     let end = floor(from.unix_ms() + 1);
     Range::new(
         floor(now_ms),
@@ -92,39 +107,20 @@ fn rewind_otid() -> Range<i64> {
 }
 
 #[pg_extern(sql = false)]
-fn shards_in_use() -> SetOfIterator<'static, i32> {
-    SetOfIterator::new(
-        or_raise(admin::counters_in_use)
-            .into_iter()
-            .filter_map(CounterKey::shard)
-            .map(Shard::number),
-    )
-}
-
-/// Anything but a shard reads the OTID counter.
-#[pg_extern(sql = false)]
 #[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
-fn read_counter(
-    shard_id: Option<i32>,
-) -> TableIterator<
+fn rewind_all() -> TableIterator<
     'static,
     (
-        name!(counter_ms, i64),
-        name!(ceiling_ms, i64),
-        name!(lead_ms, i64),
-        name!(clock_behind, bool),
-        name!(listed, bool),
+        name!(shard_id, Option<i32>),
+        name!(kind, &'static str),
+        name!(since, Time),
+        name!(until, Time),
     ),
 > {
-    let shard = shard_id.and_then(|number| Shard::new(number.into()));
-    let Reading { counter_ms, ceiling_ms, now_ms } =
-        or_raise(|| admin::read(shard.map_or(CounterKey::OTID, Into::into)));
-    let clock_behind = settings::policy().is_clock_behind(counter_ms, now_ms);
-    TableIterator::once((
-        counter_ms,
-        ceiling_ms,
-        (counter_ms - now_ms).max(0),
-        clock_behind,
-        shard.is_none_or(shard_list::is_listed),
-    ))
+    let rewound = or_raise(|| Operator::enter(c"shardid.rewind_all()")?.rewind_all());
+    TableIterator::new(rewound.into_iter().map(|(key, Rewound { now_ms, from })| {
+        let kind = if key.shard().is_some() { "shard" } else { "otid" };
+        let [since, until] = [now_ms, from.unix_ms() + 1].map(|unix_ms| Time { unix_ms });
+        (key.shard().map(Shard::number), kind, since, until)
+    }))
 }

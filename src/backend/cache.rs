@@ -117,9 +117,17 @@ pub fn mark_checked(key: CounterKey, counter: &'static Counter) {
     }
 }
 
+pub fn forget_check(key: CounterKey) {
+    let Checked { narrow, wide } = &mut *CHECKED.borrow_mut();
+    narrow.get_mut(key.index()).map(Option::take);
+    wide.remove(&key);
+}
+
 pub fn forget_checks() {
     let Checked { narrow, wide } = &mut *CHECKED.borrow_mut();
     narrow.clear();
     wide.clear();
     transaction::admit(LockLevel::None);
+    transaction::current().drop_private_leases();
+    transaction::current().found_no_room.set(false);
 }

@@ -1,5 +1,8 @@
 //! The `shardid.*` settings.
 
+use std::cell::RefCell;
+use std::ffi::CStr;
+
 use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum};
 use pgrx::pg_sys;
 use shardid::counter::policy::Policy;
@@ -7,6 +10,8 @@ use shardid::internal::Shard;
 use shardid::{Error, Kind, Result};
 
 use super::shard_list;
+use crate::pg::guc;
+use crate::pg::local::BackendLocal;
 
 #[derive(PostgresGucEnum, Clone, Copy, PartialEq, Eq)]
 enum OnClockBehind {
@@ -24,7 +29,14 @@ static MAX_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
 static ON_CLOCK_BEHIND: GucSetting<OnClockBehind> =
     GucSetting::<OnClockBehind>::new(OnClockBehind::Warn);
 
+/// The settings whose defaults allow more than an administrator may have configured.
+const GUARDS: [&CStr; 3] = [c"shardid.shards", c"shardid.max_lead", c"shardid.on_clock_behind"];
+/// Those that had a configured value which PostgreSQL turned down when they were defined, with its source.
+static LOST: BackendLocal<RefCell<Vec<(&CStr, pg_sys::GucSource::Type)>>> =
+    BackendLocal::new(RefCell::new(Vec::new()));
+
 pub fn define() {
+    let configured = GUARDS.map(|name| (name, guc::sources(name).configured));
     GucRegistry::define_int_guc(
         c"shardid.shard_id",
         c"The shard of next_id() without arguments.",
@@ -33,7 +45,7 @@ pub fn define() {
         UNSET,
         Shard::MAX.number(),
         GucContext::Userset,
-        GucFlags::default(),
+        guc::FLAGS,
     );
     GucRegistry::define_int_guc(
         c"shardid.max_lead",
@@ -43,7 +55,7 @@ pub fn define() {
         0,
         HOUR_MS,
         GucContext::Suset,
-        GucFlags::UNIT_MS,
+        guc::FLAGS | GucFlags::UNIT_MS,
     );
     GucRegistry::define_enum_guc(
         c"shardid.on_clock_behind",
@@ -51,9 +63,11 @@ pub fn define() {
         c"\"warn\" carries on from the counter; \"error\" refuses to make IDs.",
         &ON_CLOCK_BEHIND,
         GucContext::Userset,
-        GucFlags::default(),
+        guc::FLAGS,
     );
     shard_list::define();
+    let is_lost = |(name, source): &(&CStr, _)| guc::sources(name).configured < *source;
+    LOST.replace(configured.into_iter().filter(is_lost).collect());
     // SAFETY: the prefix is reserved after its settings are defined.
     unsafe {
         #[cfg(any(feature = "pg13", feature = "pg14"))]
@@ -61,6 +75,19 @@ pub fn define() {
         #[cfg(not(any(feature = "pg13", feature = "pg14")))]
         pg_sys::MarkGUCPrefixReserved(c"shardid".as_ptr());
     }
+}
+
+/// Refuses to go by a default in place of what was configured.
+pub fn require_configured() -> Result<()> {
+    let lost = LOST.borrow();
+    let Some((name, _)) = lost.iter().find(|(name, source)| guc::sources(name).current < *source)
+    else {
+        return Ok(());
+    };
+    let name = name.to_string_lossy();
+    Err(Error::new(Kind::WrongState, format!("{name} does not have its configured value"))
+        .detail("The value is invalid, or came as a connection option of a role that may not set it.")
+        .hint("Correct it or remove it, and connect again. The server's log has a warning that names it."))
 }
 
 /// `GucSetting::get` without its check of the calling thread.

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char, c_void};
 
-use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting};
+use pgrx::guc::{GucContext, GucRegistry, GucSetting};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, AsPgCStr};
 use shardid::counter::shard_list::ShardList;
@@ -11,6 +11,7 @@ use shardid::internal::{Shard, quote};
 use shardid::{Error, Kind, Result};
 
 use super::cache;
+use crate::pg::guc;
 use crate::pg::local::BackendLocal;
 
 static SHARDS: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c"all"));
@@ -29,7 +30,7 @@ pub(super) fn define() {
             c"\"all\", \"none\", or a list such as \"0-1023,4000\".",
             &SHARDS,
             GucContext::Suset,
-            GucFlags::default(),
+            guc::FLAGS,
             Some(check_shards),
             Some(assign_shards),
             None,
@@ -52,20 +53,7 @@ pub(super) fn define() {
 }
 
 fn shards_came_with_the_connection() -> bool {
-    // SAFETY: PostgreSQL gives that many settings, each with a name, and none changes meanwhile.
-    unsafe {
-        #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
-        let (settings, count) = (pg_sys::get_guc_variables(), pg_sys::GetNumConfigOptions());
-        #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
-        let (settings, count) = {
-            let mut count = 0;
-            (pg_sys::get_guc_variables(&raw mut count), count)
-        };
-        (0..count as usize).map(|index| &**settings.add(index)).any(|setting| {
-            setting.reset_source == pg_sys::GucSource::PGC_S_CLIENT
-                && CStr::from_ptr(setting.name).to_bytes().eq_ignore_ascii_case(b"shardid.shards")
-        })
-    }
+    guc::sources(c"shardid.shards").configured == pg_sys::GucSource::PGC_S_CLIENT
 }
 
 /// # Safety

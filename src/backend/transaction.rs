@@ -1,8 +1,10 @@
 //! What this backend's transaction holds and remembers.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use pgrx::pg_sys::{self, Oid};
+use shardid::counter::key::CounterKey;
 use shardid::counter::transaction::Transaction;
 
 use crate::pg::local::BackendLocal;
@@ -37,12 +39,13 @@ pub fn current() -> &'static Transaction {
     &STATE.transaction
 }
 
+/// Returns the counters whose first use was rolled back.
 #[inline]
-pub fn end() {
+pub fn end() -> Option<BTreeSet<CounterKey>> {
     STATE.held.set((LockLevel::None, Oid::INVALID));
     STATE.admitted.set(LockLevel::None);
     STATE.warned.set(false);
-    STATE.transaction.reset();
+    STATE.transaction.reset()
 }
 
 pub fn hold(level: LockLevel, floor: Oid) {

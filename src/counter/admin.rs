@@ -1,11 +1,11 @@
 //! Who may look at the counters, and who may move them.
 
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 
-use rustc_hash::FxHashSet;
-use shardid::counter::admin::{self, Reading};
+use shardid::counter::admin::{self, Reading, Rewound};
 use shardid::counter::key::CounterKey;
-use shardid::counter::server::{LockedDatabase, Server};
+use shardid::counter::server::Fence;
 use shardid::counter::shared::Counter;
 use shardid::counter::tick::Tick;
 use shardid::internal::Shard;
@@ -13,15 +13,23 @@ use shardid::{Error, Kind, Result};
 
 use crate::backend::cache::{self, Session};
 use crate::backend::transaction::LockLevel;
+use crate::pg::fences::Fences;
 use crate::pg::{report, xact};
 
-/// The counters that have a sequence, or have been used since the server started.
-pub fn counters_in_use() -> Result<FxHashSet<CounterKey>> {
+/// The counters that are in use or have a fence, and the OTID counter in any case.
+pub fn read_all() -> Result<Vec<(CounterKey, Reading, Option<Fence>)>> {
     let session = cache::enter(LockLevel::Reading)?;
-    let stored = session.keys_with_sequences()?;
-    let locked = session.database.lock();
-    let used = locked.counters().filter(|(_, counter)| counter.has_been_used());
-    Ok(used.map(|(key, _)| key).chain(stored).collect())
+    let fences = Fences::open(session.installation)?.all();
+    let fences: BTreeMap<CounterKey, Fence> =
+        fences.into_iter().map(|(shard, fence)| (shard.into(), fence)).collect();
+    let (mut counters, cold) = (admin::in_use(&session), Counter::default());
+    for key in fences.keys().chain([&CounterKey::OTID]) {
+        counters.entry(*key).or_default();
+    }
+    let read = |(key, counter): (_, Option<_>)| {
+        Ok((key, admin::read(&session, key, counter.unwrap_or(&cold))?, fences.get(&key).copied()))
+    };
+    counters.into_iter().map(read).collect()
 }
 
 pub fn read(key: CounterKey) -> Result<Reading> {
@@ -45,20 +53,35 @@ impl Operator {
         admin::advance(&self.0, key, past)
     }
 
-    /// Returns the millisecond that the counter came back to and the tick that it was at, if it moved.
-    pub fn rewind(&self, key: CounterKey) -> Result<Option<(i64, Tick)>> {
-        let rewound = admin::rewind(&self.0, key)?;
-        if rewound.floor_lowered {
-            let message = "shardid.all_shards was ahead of the clock too, and was lowered";
-            report::notify(
-                Error::new(Kind::WrongState, message)
-                    .detail("Shards that have no sequence of their own start from it."),
-            );
-        }
-        Ok(rewound.from.map(|from| (rewound.now_ms, from)))
+    pub fn advance_all(&self, margin_ms: i64) -> Result<()> {
+        admin::advance_all(&self.0, margin_ms)
+    }
+
+    pub fn rewind(&self, key: CounterKey) -> Result<Option<Rewound>> {
+        let (rewound, floor_lowered) = admin::rewind(&self.0, key)?;
+        tell_of_floor(floor_lowered);
+        Ok(rewound)
+    }
+
+    pub fn rewind_all(&self) -> Result<Vec<(CounterKey, Rewound)>> {
+        let mut all = Vec::new();
+        tell_of_floor(admin::rewind_all(&self.0, |key, rewound| all.push((key, rewound)))?);
+        Ok(all)
     }
 
     pub fn drain(&self, shard: Shard) -> Result<i64> {
         admin::drain(&self.0, shard)
+    }
+}
+
+fn tell_of_floor(lowered: bool) {
+    if lowered {
+        report::notify(
+            Error::new(
+                Kind::WrongState,
+                "shardid.all_shards was ahead of the clock too, and was lowered",
+            )
+            .detail("Shards that have no sequence of their own start from it."),
+        );
     }
 }

@@ -67,9 +67,10 @@ fn slow_path(key: CounterKey, rule: impl Rule, level: LockLevel, command: &CStr)
 }
 
 fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
+    settings::require_configured()?;
     key.shard().map(shard_list::require_listed).transpose()?;
-    renew::check(&session, key)?;
     let counter = session.database.lock().find_or_add(key)?;
+    renew::check(&session, key, counter)?;
     cache::mark_checked(key, counter);
     Ok(counter)
 }

@@ -14,8 +14,9 @@ use shardid::{Error, Result};
 use crate::backend::cache::{self, Session};
 use crate::backend::{settings, transaction};
 use crate::pg::create_sequence::create_if_absent;
+use crate::pg::fences::Fences;
 use crate::pg::sequence::Sequence;
-use crate::pg::{catalog, clock, fences, lock, report, xact};
+use crate::pg::{catalog, clock, lock, report, xact};
 
 /// Between the shards' numbers and the OTID counter's.
 const FLOOR_NUMBER: u32 = 1 << 31;
@@ -78,6 +79,10 @@ impl Server for Session {
         self.database.lock().find_or_add(key)
     }
 
+    fn counters(&self) -> Vec<(CounterKey, &Counter)> {
+        self.database.lock().all().collect()
+    }
+
     fn lock(&self) -> impl LockedDatabase<AtomicU64> {
         self.database.lock()
     }
@@ -89,11 +94,8 @@ impl Server for Session {
         Ok(sequence.inspect(|sequence| cache::watch(sequence.oid())))
     }
 
-    fn keys_with_sequences(&self) -> Result<Vec<CounterKey>> {
-        Ok(catalog::sequence_names(self.installation.schema)
-            .into_iter()
-            .filter_map(key_of)
-            .collect())
+    fn keys_with_sequences(&self) -> Vec<CounterKey> {
+        catalog::sequence_names(self.installation.schema).into_iter().filter_map(key_of).collect()
     }
 
     /// In another extension's script, a new sequence would become a member of that extension.
@@ -101,9 +103,10 @@ impl Server for Session {
         !xact::is_read_only() && !xact::is_in_extension_script()
     }
 
-    fn try_create(&self, name: SequenceName) -> Result<()> {
-        create(self, name, false);
-        Ok(())
+    fn try_create(&self, name: SequenceName) {
+        if catalog::relation_oid(self.installation.schema, &relation_name(name)).is_none() {
+            xact::attempt(|| create(self, name, false));
+        }
     }
 
     fn create(&self, name: SequenceName) -> Result<()> {
@@ -112,7 +115,15 @@ impl Server for Session {
     }
 
     fn read_fence(&self, shard: Shard) -> Result<Fence> {
-        fences::read(self.installation, shard, cache::watch)
+        let fences = Fences::open(self.installation)?;
+        cache::watch(fences.oid());
+        Ok(fences.of(shard))
+    }
+
+    fn try_read_fence(&self, shard: Shard) -> Result<Option<Fence>> {
+        let table = catalog::relation_oid(self.installation.schema, catalog::FENCES)
+            .ok_or_else(|| catalog::missing(catalog::FENCES))?;
+        lock::if_free(table, pgrx::pg_sys::AccessShareLock, || self.read_fence(shard)).transpose()
     }
 
     fn wait_for_issuers(&self) -> Result<()> {

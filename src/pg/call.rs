@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 use pgrx::callconv::{Arg, ArgAbi, BoxRet, FcInfo};
-use pgrx::datum::Datum;
+use pgrx::datum::{Datum, IntoDatum};
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::{impl_sql_translatable, pg_sys};
 use shardid::internal::{DISTANT_FUTURE_MS, DISTANT_PAST_MS};
@@ -87,6 +87,17 @@ result!(IdLayout, |layout, call| layout.0.stored().into());
 impl_sql_translatable!(Time, "timestamptz");
 argument!(Time, |datum| Time::from_postgres(datum.value() as i64));
 result!(Time, |time, call| time.to_postgres().into());
+
+/// For the columns of a set.
+impl IntoDatum for Time {
+    fn into_datum(self) -> Option<pg_sys::Datum> {
+        Some(self.to_postgres().into())
+    }
+
+    fn type_oid() -> pg_sys::Oid {
+        pg_sys::TIMESTAMPTZOID
+    }
+}
 
 impl_sql_translatable!(Received, "internal");
 // SAFETY: a receive function is passed a StringInfo, whose unread bytes pq_getmsgbytes vouches for.

@@ -1,6 +1,6 @@
-//! Heavyweight locks that last to the end of the transaction.
+//! Heavyweight locks.
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys::{self, LockTagType, Oid};
 
 /// Users' advisory locks have 1 or 2 in this field, so none can collide with ours.
 const NAME_SPACE: u16 = 0x5349;
@@ -16,37 +16,52 @@ pub fn relation_for_transaction(relation: Oid, mode: u32) {
     }
 }
 
+/// Runs `body` with the relation locked, unless that would wait.
+pub fn if_free<T>(relation: Oid, mode: u32, body: impl FnOnce() -> T) -> Option<T> {
+    // SAFETY: within a transaction. After an error, the abort releases the lock.
+    unsafe {
+        pg_sys::ConditionalLockRelationOid(relation, mode.cast_signed()).then(|| {
+            let result = body();
+            pg_sys::UnlockRelationOid(relation, mode.cast_signed());
+            result
+        })
+    }
+}
+
 /// Waits for the other transactions, open or prepared, that hold `RowExclusiveLock` or more now.
 pub fn wait_for_writers(relation: Oid) {
+    let tag = tag(LockTagType::LOCKTAG_RELATION, relation, 0);
     // SAFETY: the tag is that of a relation lock, fully set.
-    unsafe {
-        let tag = pg_sys::LOCKTAG {
-            locktag_field1: pg_sys::MyDatabaseId.into(),
-            locktag_field2: relation.into(),
-            locktag_field3: 0,
-            locktag_field4: 0,
-            locktag_type: pg_sys::LockTagType::LOCKTAG_RELATION as u8,
-            locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
-        };
-        pg_sys::WaitForLockers(tag, pg_sys::ShareLock.cast_signed(), false);
-    }
+    unsafe { pg_sys::WaitForLockers(tag, pg_sys::ShareLock.cast_signed(), false) };
 }
 
 /// The right to create the sequence that `number` stands for. Without it, two creators would meet
 /// in pg_class's index and wait.
 pub fn sequence_name(schema: Oid, number: u32, wait: bool) -> bool {
-    // SAFETY: the tag is fully set, and we are within a transaction.
-    unsafe {
-        let tag = pg_sys::LOCKTAG {
-            locktag_field1: pg_sys::MyDatabaseId.into(),
-            locktag_field2: schema.into(),
-            locktag_field3: number,
-            locktag_field4: NAME_SPACE,
-            locktag_type: pg_sys::LockTagType::LOCKTAG_ADVISORY as u8,
-            locktag_lockmethodid: pg_sys::USER_LOCKMETHOD as u8,
-        };
-        let result =
-            pg_sys::LockAcquire(&raw const tag, pg_sys::ExclusiveLock.cast_signed(), false, !wait);
-        result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
+    let name = pg_sys::LOCKTAG {
+        locktag_field4: NAME_SPACE,
+        locktag_lockmethodid: pg_sys::USER_LOCKMETHOD as u8,
+        ..tag(LockTagType::LOCKTAG_ADVISORY, schema, number)
+    };
+    // Creating anything in a schema takes this, and would queue behind a DROP SCHEMA.
+    let schema = tag(LockTagType::LOCKTAG_OBJECT, pg_sys::NamespaceRelationId, schema.into());
+    acquire(schema, pg_sys::AccessShareLock, wait) && acquire(name, pg_sys::ExclusiveLock, wait)
+}
+
+fn tag(kind: LockTagType::Type, object: Oid, number: u32) -> pg_sys::LOCKTAG {
+    pg_sys::LOCKTAG {
+        // SAFETY: set before any SQL runs, and never again.
+        locktag_field1: unsafe { pg_sys::MyDatabaseId }.into(),
+        locktag_field2: object.into(),
+        locktag_field3: number,
+        locktag_field4: 0,
+        locktag_type: kind as u8,
+        locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
     }
+}
+
+fn acquire(tag: pg_sys::LOCKTAG, mode: u32, wait: bool) -> bool {
+    // SAFETY: the tag is fully set, and we are within a transaction.
+    let result = unsafe { pg_sys::LockAcquire(&raw const tag, mode.cast_signed(), false, !wait) };
+    result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
 }

@@ -5,6 +5,7 @@ pub mod catalog;
 pub mod clock;
 pub mod create_sequence;
 pub mod fences;
+pub mod guc;
 pub mod local;
 pub mod lock;
 pub mod lwlock;

@@ -1,6 +1,9 @@
 //! The one place where errors get their SQLSTATEs and reach PostgreSQL.
 
-use pgrx::pg_sys::panic::ErrorReport;
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use pgrx::pg_sys::panic::{CaughtError, ErrorReport};
 use pgrx::{PgLogLevel, PgSqlErrorCode};
 use shardid::{Error, Kind, Report, Result};
 
@@ -39,12 +42,28 @@ pub fn notify(notice: Error) {
 
 /// Unwinds to the function's pgrx wrapper, which raises the report as an `ERROR`.
 #[cold]
-fn raise(error: Error) -> ! {
-    std::panic::resume_unwind(Box::new(to_postgres(sqlstate(error.0.kind), error)))
+pub fn raise(error: Error) -> ! {
+    resume_unwind(Box::new(to_postgres(sqlstate(error.0.kind), error)))
+}
+
+/// pgrx leaks the text domain of each error that it catches from PostgreSQL and raises again, so
+/// such an error goes on as one of ours, which has none.
+#[cold]
+#[inline(never)]
+fn raise_again(payload: Box<dyn Any + Send>) -> ! {
+    let Some(CaughtError::PostgresError(caught)) = payload.downcast_ref() else {
+        resume_unwind(payload)
+    };
+    let report =
+        ErrorReport::new(caught.sql_error_code(), caught.message().to_owned(), "pg_shardid");
+    let report = caught.detail().into_iter().fold(report, ErrorReport::set_detail);
+    resume_unwind(Box::new(caught.hint().into_iter().fold(report, ErrorReport::set_hint)))
 }
 
 /// Runs the body of a SQL function.
 #[inline(always)]
 pub fn or_raise<T>(body: impl FnOnce() -> Result<T>) -> T {
-    body().unwrap_or_else(|error| raise(error))
+    let result =
+        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| raise_again(payload));
+    result.unwrap_or_else(|error| raise(error))
 }

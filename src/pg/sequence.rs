@@ -91,7 +91,13 @@ impl server::Sequence for Sequence {
         self.with_row(pg_sys::BUFFER_LOCK_EXCLUSIVE, |buffer, tuple, row| unsafe {
             // At least 1, the sequence's MINVALUE, or a dump's setval would be refused.
             let last_value = change((*row).last_value).max(1);
-            let mut lsn = 0;
+            let page = pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>();
+            let mut lsn =
+                u64::from((*page).pd_lsn.xlogid) << 32 | u64::from((*page).pd_lsn.xrecoff);
+            // The page's last record holds this value already, or a higher one from `nextval`.
+            if (*row).last_value == last_value && (*row).is_called {
+                return lsn;
+            }
 
             // A failure between changing the page and logging it must be a PANIC.
             pg_sys::CritSectionCount += 1;
@@ -107,7 +113,6 @@ impl server::Sequence for Sequence {
                 pg_sys::XLogRegisterData((&raw mut file).cast(), size_of_val(&file) as _);
                 pg_sys::XLogRegisterData(tuple.cast(), tuple.len() as _);
                 lsn = pg_sys::XLogInsert(pg_sys::RmgrIds::RM_SEQ_ID as u8, XLOG_SEQ_LOG);
-                let page = pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>();
                 (*page).pd_lsn =
                     pg_sys::PageXLogRecPtr { xlogid: (lsn >> 32) as u32, xrecoff: lsn as u32 };
             }

@@ -1,5 +1,8 @@
 //! Flushing the write-ahead log, and waiting for the synchronous standbys.
 
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
 use pgrx::pg_sys::{self, SyncCommitLevel};
 use shardid::counter::server::{CommitLevel, Log};
 use shardid::counter::shared::Lsn;
@@ -46,13 +49,12 @@ impl Log for Wal {
     }
 
     fn is_replicated(&self, lsn: Lsn) -> bool {
-        // SAFETY: plain reads. The position is one aligned word, which only grows.
-        unsafe {
-            let names = pg_sys::SyncRepStandbyNames;
-            let has_standbys = max_wal_senders > 0 && !names.is_null() && *names != 0;
-            let flushed = &raw const (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
-            !has_standbys || flushed.read_volatile() >= lsn
-        }
+        // SAFETY: a plain read of one aligned word, which only grows.
+        let flushed = unsafe {
+            (&raw const (*pg_sys::WalSndCtl).lsn[pg_sys::SYNC_REP_WAIT_FLUSH as usize])
+                .read_volatile()
+        };
+        flushed >= lsn || !has_synchronous_standbys()
     }
 
     fn write_filler(&self) -> Lsn {
@@ -74,6 +76,39 @@ impl Log for Wal {
         }
     }
 }
+
+/// What a commit goes by. This backend's own setting is as old as its statement, or older.
+fn has_synchronous_standbys() -> bool {
+    const KNOWN: u8 = 1;
+    const DEFINED: u8 = 2;
+    // SAFETY: plain reads. In every release the byte follows the positions.
+    unsafe {
+        let status = (&raw const (*pg_sys::WalSndCtl).lsn).add(1).cast::<u8>().read_volatile();
+        let names = pg_sys::SyncRepStandbyNames;
+        if max_wal_senders == 0 {
+            false
+        } else if !*STATUS_HAS_FLAGS {
+            status != 0
+        } else if status & KNOWN != 0 {
+            status & DEFINED != 0
+        } else {
+            // The checkpointer has not started yet.
+            !names.is_null() && *names != 0
+        }
+    }
+}
+
+/// Those flags replaced a `bool` in the minor releases of May 2025, and the running server need not
+/// be the one that this was built for.
+static STATUS_HAS_FLAGS: LazyLock<bool> = LazyLock::new(|| {
+    // SAFETY: every server has this setting.
+    let version = unsafe {
+        CStr::from_ptr(pg_sys::GetConfigOption(c"server_version_num".as_ptr(), false, false))
+    };
+    let version: u32 = version.to_string_lossy().parse().unwrap_or(0);
+    let first = [130021, 140018, 150013, 160009, 170005];
+    first.into_iter().all(|first| version / 100 != first / 100 || version >= first)
+});
 
 /// Cancelling a commit's wait for the standbys only warns, so this looks at what they confirmed.
 pub fn require_last_commit_replicated() -> Result<()> {

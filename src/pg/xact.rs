@@ -1,8 +1,10 @@
-//! What kind of transaction this is.
+//! What kind of transaction this is, and work that may fail within it.
 
 use std::ffi::CStr;
+use std::panic::AssertUnwindSafe;
+use std::ptr::null;
 
-use pgrx::pg_sys;
+use pgrx::{PgTryBuilder, pg_sys};
 
 #[inline]
 pub fn is_read_only() -> bool {
@@ -32,4 +34,25 @@ pub fn require_writable(command: &CStr) {
 pub fn require_not_parallel(command: &CStr) {
     // SAFETY: it only raises an error that names the command.
     unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
+}
+
+/// Runs `work` just before a commit. If it fails, it is undone and the commit goes on.
+pub fn attempt(work: impl FnOnce()) {
+    // SAFETY: each subtransaction is ended, and the caller's context and owner are put back. There
+    // are two, since PostgreSQL asserts that the parent of one that rolls back is not committing.
+    unsafe {
+        let (context, owner) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);
+        (0..2).for_each(|_| pg_sys::BeginInternalSubTransaction(null()));
+        PgTryBuilder::new(AssertUnwindSafe(|| {
+            // Writing a catalog needs a snapshot, and the last statement's is gone.
+            pg_sys::PushActiveSnapshot(pg_sys::GetTransactionSnapshot());
+            work();
+            pg_sys::PopActiveSnapshot();
+            pg_sys::ReleaseCurrentSubTransaction();
+        }))
+        .catch_others(|_| pg_sys::RollbackAndReleaseCurrentSubTransaction())
+        .execute();
+        pg_sys::ReleaseCurrentSubTransaction();
+        (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner) = (context, owner);
+    }
 }

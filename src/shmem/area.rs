@@ -2,13 +2,16 @@
 
 use std::cell::Cell;
 use std::ffi::CStr;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
-use pgrx::{PgMemoryContexts, pg_sys};
+use pgrx::pg_sys::panic::CaughtError;
+use pgrx::{PgMemoryContexts, PgSqlErrorCode, pg_sys};
 use shardid::{Error, Kind, Result};
 
 use crate::pg::local::BackendLocal;
 use crate::pg::lwlock::Held;
+use crate::pg::report;
 
 /// Change this with the layout or the meaning of anything in shared memory.
 static FORMAT: [u8; 16] = *b"pg_shardid/shm/2";
@@ -76,10 +79,9 @@ impl Area {
                 (*header).format = format;
                 (segment, dsa)
             } else if (*header).format == format {
-                let segment = pg_sys::dsm_attach((*header).first_segment);
+                let segment = mapping(|| pg_sys::dsm_attach((*header).first_segment));
                 if segment.is_null() {
-                    return Err(Error::new(Kind::WrongState, "pg_shardid's shared memory is gone")
-                        .hint("Restart the server. The counters are kept."));
+                    return Err(gone());
                 }
                 (
                     segment,
@@ -115,20 +117,20 @@ impl Area {
     /// Zeroed memory for a `T`.
     pub fn allocate<T>(self) -> pg_sys::dsa_pointer {
         // SAFETY: the area is attached. Running out of memory raises an error.
-        unsafe {
+        mapping(|| unsafe {
             pg_sys::dsa_allocate_extended(
                 self.dsa,
                 size_of::<T>(),
                 pg_sys::DSA_ALLOC_ZERO.cast_signed(),
             )
-        }
+        })
     }
 
     /// # Safety
     /// `pointer` is zero or came from `allocate::<T>`, and is not freed.
     pub unsafe fn address<T>(self, pointer: pg_sys::dsa_pointer) -> Option<NonNull<T>> {
         // SAFETY: the caller's promise. Zero maps to null.
-        NonNull::new(unsafe { pg_sys::dsa_get_address(self.dsa, pointer) }.cast())
+        NonNull::new(mapping(|| unsafe { pg_sys::dsa_get_address(self.dsa, pointer) }).cast())
     }
 
     /// # Safety
@@ -155,6 +157,24 @@ fn create(tranche: i32) -> (*mut pg_sys::dsm_segment, *mut pg_sys::dsa_area) {
         pg_sys::dsm_pin_segment(segment);
         (segment, dsa)
     }
+}
+
+/// Runs a call that may map a segment. Something may have removed its file, as systemd's RemoveIPC does.
+fn mapping<T>(call: impl FnOnce() -> T) -> T {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| match payload.downcast_ref() {
+        Some(CaughtError::PostgresError(caught))
+            if caught.sql_error_code() == PgSqlErrorCode::ERRCODE_UNDEFINED_FILE =>
+        {
+            report::raise(gone())
+        }
+        _ => resume_unwind(payload),
+    })
+}
+
+fn gone() -> Error {
+    Error::new(Kind::WrongState, "pg_shardid's shared memory is gone")
+        .detail("Its file was removed while the server was running.")
+        .hint("Restart the server. The counters are kept.")
 }
 
 fn other_format(found: [u8; 16], ours: [u8; 16]) -> Error {

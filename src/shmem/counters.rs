@@ -137,6 +137,12 @@ impl Locked {
         self.database.incarnation()
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (CounterKey, &'static Counter)> {
+        let Database { area, entry } = self.database;
+        let used = entry.buckets.iter().filter(|bucket| bucket.get() != 0);
+        used.flat_map(move |bucket| slots(area, bucket)).map(|(_, slot)| (slot.key, &slot.counter))
+    }
+
     pub fn find(&self, key: CounterKey) -> Option<&'static Counter> {
         let Database { area, entry } = self.database;
         slots(area, &entry.buckets[key.index() % BUCKETS])
@@ -149,9 +155,11 @@ impl Locked {
             return Ok(counter);
         }
         if key.is_wide() && self.counter_count() >= MAX_COUNTERS {
-            return Err(Error::new(Kind::LimitExceeded, format!("no room for {key}")).detail(
-                format!("A database serves at most {MAX_COUNTERS} shards between restarts."),
-            ));
+            return Err(Error::new(Kind::LimitExceeded, format!("no room for {key}"))
+                .detail(format!(
+                    "A database serves at most {MAX_COUNTERS} shards between restarts."
+                ))
+                .hint("Restart the server, and list the shards that it needs in shardid.shards."));
         }
         let Database { area, entry } = self.database;
         let bucket = &entry.buckets[key.index() % BUCKETS];
@@ -181,9 +189,7 @@ impl LockedDatabase<AtomicU64> for Locked {
     where
         AtomicU64: 'a,
     {
-        let Database { area, entry } = self.database;
-        let used = entry.buckets.iter().filter(|bucket| bucket.get() != 0);
-        used.flat_map(move |bucket| slots(area, bucket)).map(|(_, slot)| (slot.key, &slot.counter))
+        self.all().map(|(key, counter)| (key, counter as &Counter))
     }
 }
 

@@ -8,6 +8,7 @@ mod otids;
 mod overloads;
 mod privileges;
 mod routing;
+mod settings;
 mod shard_list;
 mod text_forms;
 mod vectors;

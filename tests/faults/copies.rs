@@ -188,16 +188,14 @@ fn ids_on_the_floor_outlive_the_extension_in_a_schema_that_was_there_before() {
         Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
     let (mut db, mut history) = (server.owner(), History::default());
     db.run("CREATE SCHEMA shardid; CREATE EXTENSION pg_shardid");
-    // So many counters that a wide shard gets no sequence, and nothing of them committed.
-    db.run("BEGIN; SELECT count(next_id(n)) FROM generate_series(0, 1100) n; ROLLBACK");
-    let wide = &["next_id(9000, '41/14/8@2020-01-01')"];
-    history.take(&mut db, wide);
-    assert!(db.holds("SELECT to_regclass('shardid.shard_9000') IS NULL"));
+    // The shards past the transaction's budget get no sequence.
+    history.take(&mut db, &many_shards());
+    assert!(db.holds("SELECT to_regclass('shardid.shard_199') IS NULL"));
     server.set_clock("-3600");
     db.run("DROP EXTENSION pg_shardid");
     server.restart();
     server.owner().run("CREATE EXTENSION pg_shardid");
-    history.take(&mut server.owner(), wide);
+    history.take(&mut server.owner(), &many_shards());
 }
 
 /// Checks that shared memory stays as the first few runs of `cycle` left it.
@@ -234,7 +232,8 @@ fn databases_that_use_every_shard_take_under_a_megabyte_each() {
 fn dropped_extensions_leave_no_shared_memory() {
     let server = Server::start();
     let mut db = server.owner();
-    memory_stays_flat(&server, 1000, || {
+    // A table of counters left behind each time would outgrow the first segment by the 50th.
+    memory_stays_flat(&server, 100, || {
         db.run(
             "DROP EXTENSION pg_shardid; DROP SCHEMA shardid CASCADE; CREATE EXTENSION pg_shardid",
         );

@@ -177,7 +177,9 @@ fn counters_without_a_sequence_survive() {
 fn ids_outlive_the_uncommitted_sequence_that_they_were_taken_beside() {
     let mut story = Story::begin();
     let (mut creator, mut bare) = (story.server.owner(), story.server.owner());
-    creator.run("BEGIN");
+    creator.run(
+        "BEGIN; SELECT shardid.advance(n, 0), shardid.advance_otid(0) FROM generate_series(5, 7) n",
+    );
     story.history.take_all(&mut creator);
     story.history.take_all(&mut bare);
     let mut db = story.suffer(Fault::ImmediateShutdown);

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use harness::{COUNTERS, History, Server, Setup, many_shards, sql_blocks, wait_until};
+use harness::{COUNTERS, History, Server, Setup, many_shards, steps, wait_until};
 
 fn primary_and_standby() -> (Server, Server) {
     // A step of the clock would trip the timeouts.
@@ -148,8 +148,7 @@ fn a_standby_makes_otids_and_shows_status_and_keeps_the_promise_once_promoted() 
     history.take_all(&mut standby.owner());
 }
 
-#[test]
-fn the_manual_repairs_an_asynchronous_failover() {
+fn repairs_an_asynchronous_failover(cure: &str) {
     let mut primary = Server::with_movable_clock();
     primary.set_clock("2030-01-01 00:00:00");
     let (mut db, mut history) = (primary.owner(), History::default());
@@ -164,7 +163,24 @@ fn the_manual_repairs_an_asynchronous_failover() {
     standby.set_clock("2029-12-31 23:59:58");
     standby.start_again();
     standby.promote();
-    let blocks = sql_blocks("docs/operations.md");
-    standby.psql("owner", blocks.iter().find(|block| block.contains("setval")).unwrap());
+    standby.psql("owner", cure);
     history.take_all(&mut standby.owner());
+}
+
+#[test]
+fn the_manual_repairs_an_asynchronous_failover() {
+    let [cure] = steps("docs/operations.md", "Failover");
+    repairs_an_asynchronous_failover(&cure);
+}
+
+#[test]
+fn the_statements_of_the_first_release_still_repair_one() {
+    repairs_an_asynchronous_failover(
+        "SELECT setval('shardid.all_shards', greatest(last_value, (extract(epoch FROM clock_timestamp()) * 1000)::bigint) + 5000)
+         FROM shardid.all_shards;
+         SELECT shardid.advance(shard_id, id_floor(counter_time + interval '5 s'), force => true)
+         FROM shardid.status WHERE kind = 'shard' AND counter_time > clock_timestamp();
+         SELECT shardid.advance_otid(otid_floor(counter_time + interval '5 s'), force => true)
+         FROM shardid.status WHERE kind = 'otid' AND counter_time > clock_timestamp();",
+    );
 }

@@ -131,7 +131,7 @@ fn first_uses_in_opposite_order_do_not_wait() {
             for (hour, (forwards, backwards)) in
                 COUNTERS.iter().zip(COUNTERS.iter().rev()).enumerate()
             {
-                // Only a renewal tries to create the sequence, so the other's lease must have run out.
+                // So that each renews a lease.
                 server.set_clock(&format!("+{}", hour * 3600));
                 history.take(&mut one, forwards);
                 history.take(&mut other, backwards);
@@ -160,6 +160,10 @@ fn a_first_use_is_rolled_back() {
         let (mut first, mut other) = (server.owner(), server.owner());
         let mut history = History::default();
         first.run(begin);
+        // An ordinary first use would create nothing yet.
+        first.run(
+            "SELECT shardid.advance(n, 0), shardid.advance_otid(0) FROM generate_series(5, 7) n",
+        );
         history.take_all(&mut first);
         history.take_all(&mut other);
         first.run(undo);
@@ -175,17 +179,4 @@ fn a_first_use_is_rolled_back() {
             "DROP EXTENSION pg_shardid; DROP SCHEMA shardid CASCADE; CREATE EXTENSION pg_shardid",
         );
     }
-}
-
-#[test]
-fn shards_of_a_wide_layout_do_not_get_sequences_without_bound() {
-    let mut server = Server::with_movable_clock();
-    let mut db = server.owner();
-    db.run("SELECT count(next_id(n, '41/20/2@2020-01-01')) FROM generate_series(10000, 11100) n");
-    let id = db.int("SELECT next_id(500000, '41/20/2@2020-01-01')");
-    assert!(db.holds("SELECT to_regclass('shardid.shard_500000') IS NULL"));
-    server.crash();
-    server.set_clock("-3600");
-    server.start_again();
-    assert!(server.owner().int("SELECT next_id(500000, '41/20/2@2020-01-01')") > id);
 }

@@ -25,7 +25,6 @@ const STORED: &[&str] = &[
     "SELECT count(*) = 12 AND bool_and(tableoid::regclass::text = 'likes_' || id_shard(id) % 2) FROM likes",
     "SELECT count(*) = 12 FROM likes wanted WHERE (SELECT true FROM likes WHERE id = wanted.id)",
     "SELECT count(*) = 3 FROM orders JOIN order_lines ON order_id = id",
-    "SELECT to_regclass('shardid.shard_9') IS NULL",
     "SELECT (state, generation) = ('fenced', 1) FROM shardid.status WHERE shard_id = 20",
     "SELECT state <> 'fenced' AND generation = 2 FROM shardid.status WHERE shard_id = 21",
 ];
@@ -104,6 +103,7 @@ fn its_dump_restores_with_the_clock_behind() {
     for user in ["owner", "postgres"] {
         server.psql(user, &fixture("dump.sql"));
         assert_eq!(server.owner().text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
+        assert!(server.owner().holds("SELECT to_regclass('shardid.shard_9') IS NULL"));
         assert_whole(&mut server.owner());
         let mut admin = server.connect("postgres", "postgres");
         admin.run("DROP DATABASE app (FORCE)");

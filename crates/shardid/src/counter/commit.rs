@@ -1,13 +1,12 @@
 //! What happens just before a commit or a prepare. An error here turns either into a rollback.
 
-use super::fence;
 use super::key::CounterKey;
 use super::lease::OpenCounter;
 use super::marks::reached;
 use super::server::{CommitLevel, Log, Server};
 use super::shared::Lsn;
-use super::store::CreatePolicy;
-use super::transaction::{PreCommitCheck, Transaction};
+use super::transaction::{Pending, PreCommitCheck, Transaction};
+use super::{fence, first_use};
 use crate::error::{Error, Kind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,21 +15,22 @@ pub enum Ending {
     Prepare,
 }
 
-/// Runs the transaction's checks. `find_server` gives none if the transaction has dropped the extension.
+/// Runs the transaction's checks, and finishes its first uses. `find_server` gives none if the
+/// transaction has dropped the extension.
 pub fn check<V: Server>(
     transaction: &Transaction,
     ending: Ending,
     find_server: impl FnOnce() -> Result<Option<V>>,
 ) -> Result<()> {
-    let mut checks = transaction.take_checks();
+    let Pending { mut checks, first_uses, .. } = transaction.take_pending();
     // At a commit, an advance is either there with its sequence, or was undone with it.
     checks.retain(|check| {
         ending == Ending::Prepare || !matches!(check, PreCommitCheck::AdvanceOfNewSequence(_))
     });
-    if checks.is_empty() {
-        return Ok(());
-    }
     let Some(server) = find_server()? else {
+        if checks.is_empty() {
+            return Ok(());
+        }
         reached("the extension is gone before the checks");
         return Err(Error::new(
             Kind::WrongState,
@@ -46,7 +46,9 @@ pub fn check<V: Server>(
             keep_lease(&server, key, ceiling_ms, ending)
         }
         PreCommitCheck::AdvanceOfNewSequence(key) => keep_prepared_advance(&server, key),
-    })
+    })?;
+    first_use::create_sequences(&server, first_uses);
+    Ok(())
 }
 
 /// Puts a private lease on the floor after all, where its sequence will not do.
@@ -56,7 +58,7 @@ fn keep_lease(
     ceiling_ms: i64,
     ending: Ending,
 ) -> Result<()> {
-    let open = OpenCounter::find(server, key, CreatePolicy::Nothing)?;
+    let open = OpenCounter::find(server, key)?;
     let locked = open.lock();
     // A rewind has given up whatever lies above.
     let ceiling_ms = ceiling_ms.min(open.counter.written_ms.get());
@@ -73,9 +75,9 @@ fn keep_lease(
 
 /// After a restart, others would lease below the advance until they next looked at its sequence.
 fn keep_prepared_advance(server: &impl Server, key: CounterKey) -> Result<()> {
-    let open = OpenCounter::find(server, key, CreatePolicy::Nothing)?;
+    let open = OpenCounter::find(server, key)?;
     let locked = open.lock();
-    if open.store.own_ms().is_none() {
+    if !open.store.has_own() {
         reached("an undone advance is prepared");
         return Ok(());
     }

@@ -2,11 +2,26 @@
 
 use super::marks::reached;
 use super::server::{Fence, Server};
+use super::shared::Counter;
 use crate::error::{Error, Kind, Result};
 use crate::shard::Shard;
 
-pub fn require_open(server: &impl Server, shard: Shard) -> Result<Fence> {
-    let fence = server.read_fence(shard)?;
+/// Refuses a fenced shard.
+pub fn require_open<V: Server>(
+    server: &V,
+    shard: Shard,
+    counter: &Counter<V::Word>,
+) -> Result<Fence> {
+    // A token is only given once the lease is revoked. Until then the shard may carry on, and so
+    // does not queue behind a VACUUM FULL that is waiting for the table.
+    let fence = match server.try_read_fence(shard)? {
+        Some(fence) => fence,
+        None if counter.lease().ceiling_ms > 0 => {
+            reached("a shard carries on while the fences are locked");
+            Fence::default()
+        }
+        None => server.read_fence(shard)?,
+    };
     if !fence.fenced {
         return Ok(fence);
     }

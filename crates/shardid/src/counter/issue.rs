@@ -8,6 +8,7 @@ use super::rule::Rule;
 use super::server::Server;
 use super::shared::{Counter, Lsn, Word};
 use super::tick::Tick;
+use super::transaction::PreCommitCheck;
 use crate::error::{Error, Kind, Result};
 use crate::time::{iso, span};
 
@@ -54,7 +55,6 @@ pub fn issue<V: Server>(
 ) -> Result<Issued> {
     let policy = server.policy();
     let (first_ms, last_ms) = rule.lifetime_ms();
-    let mut private_lease = None;
     let mut paused_at_ms = None;
     loop {
         // The clock is read after the counter, or a backend that slept between the two would
@@ -88,10 +88,20 @@ pub fn issue<V: Server>(
             continue;
         }
 
-        let lease = private_lease.unwrap_or_else(|| counter.lease());
-        if unix_ms >= lease.ceiling_ms {
-            private_lease = renew(server, key, counter)?;
+        let shared = counter.lease();
+        let private = (server.transaction().private_lease(key)).filter(|private| {
+            private.revocations == counter.revocations() && unix_ms < private.lease.ceiling_ms
+        });
+        let lease = private.map_or(shared, |private| private.lease);
+        // A standby can write nothing. With no ceiling published, a promotion starts with a renewal.
+        if unix_ms >= lease.ceiling_ms && !server.is_on_standby() {
+            renew(server, key, counter)?;
         } else if counter.take(last, tick) {
+            if private.is_some_and(|private| private.on_new_sequence) {
+                let check =
+                    PreCommitCheck::LeaseOnNewSequence { key, ceiling_ms: lease.ceiling_ms };
+                server.transaction().check_before_commit(check);
+            }
             return Ok(Issued { tick, lsn: lease.lsn });
         }
     }

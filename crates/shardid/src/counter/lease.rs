@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::key::CounterKey;
 use super::marks::reached;
 use super::policy::{LEASE_MS, Policy};
-use super::server::{LockedDatabase, Sequence, Server};
+use super::server::{LockedDatabase, Sequence, SequenceName, Server};
 use super::shared::{Counter, Lease, Lsn, Word};
-use super::store::{CeilingStore, CreatePolicy, Written};
+use super::store::{CeilingStore, Written};
 use super::tick::Tick;
 use crate::error::{Error, Kind, Result};
 use crate::time::iso;
@@ -27,32 +27,27 @@ pub struct OpenCounter<'a, V: Server> {
 }
 
 impl<'a, V: Server> OpenCounter<'a, V> {
-    pub fn find(server: &'a V, key: CounterKey, policy: CreatePolicy) -> Result<Self> {
-        Self::new(server, key, server.counter(key)?, policy)
+    pub fn new(server: &'a V, key: CounterKey, counter: &'a Counter<V::Word>) -> Result<Self> {
+        Ok(Self { server, counter, store: CeilingStore::open(server, key)? })
     }
 
-    pub fn new(
-        server: &'a V,
-        key: CounterKey,
-        counter: &'a Counter<V::Word>,
-        policy: CreatePolicy,
-    ) -> Result<Self> {
-        Ok(Self { server, counter, store: CeilingStore::open(server, key, policy)? })
+    pub fn find(server: &'a V, key: CounterKey) -> Result<Self> {
+        Self::new(server, key, server.counter(key)?)
+    }
+
+    /// With a sequence of its own, which this may wait for another transaction to create.
+    pub fn create(server: &'a V, key: CounterKey) -> Result<Self> {
+        let open = Self::find(server, key)?;
+        if open.store.has_own() {
+            return Ok(open);
+        }
+        server.create(SequenceName::Own(key))?;
+        Self::new(server, key, open.counter)
     }
 
     pub fn lock(&self) -> LockedCounter<'_, V::Word, V::Sequence, impl LockedDatabase<V::Word>> {
         LockedCounter { counter: self.counter, store: &self.store, database: self.server.lock() }
     }
-}
-
-/// What `rewind` did.
-pub struct Rewound {
-    /// The millisecond that it went back to.
-    pub now_ms: i64,
-    /// The highest tick that could come again, if the counter was ahead at all.
-    pub from: Option<Tick>,
-    pub floor_lowered: bool,
-    pub lsn: Lsn,
 }
 
 impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
@@ -63,16 +58,19 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
     }
 
     fn position_given(&self, own_ms: i64, floor_ms: i64) -> Tick {
+        let own = self.own_position(own_ms);
+        own.max(Tick::new(self.database.floor().start_given(floor_ms), own.number()))
+    }
+
+    fn own_position(&self, own_ms: i64) -> Tick {
         let moved_ms = if own_ms > self.counter.written_ms.get() { own_ms } else { 0 };
         let last = self.counter.last();
-        last.max(Tick::new(
-            moved_ms.max(self.database.floor().start_given(floor_ms)),
-            last.number(),
-        ))
+        last.max(Tick::new(moved_ms, last.number()))
     }
 
     /// Brings the counter to its position, and revokes a lease that its sequence no longer covers.
-    pub fn resume(&self) {
+    /// Returns what the floor holds.
+    pub fn resume(&self) -> i64 {
         let (own_ms, floor_ms) = (self.store.own_ms().unwrap_or(0), self.store.floor_ms());
         let floor = self.database.floor();
         self.counter.raise(self.position_given(own_ms, floor_ms));
@@ -84,36 +82,48 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
         if covered_ms < self.counter.lease().ceiling_ms {
             self.counter.revoke();
         }
+        floor_ms
     }
 
     /// Writes a ceiling above the next ticks, where it outlasts this transaction. The caller publishes it.
     pub fn renew(&self, now_ms: i64, reach_ms: i64) -> Result<Lease> {
-        self.resume();
-        let wanted_ms =
-            (self.counter.last().unix_ms().max(now_ms) + LEASE_MS).max(now_ms + reach_ms);
+        let floor_ms = self.resume();
         // A backend may still be acting on the old ceiling, so the new record must cover it too.
-        let ceiling_ms = wanted_ms.max(self.counter.written_ms.get()).min(Tick::END_MS);
-        self.lease(ceiling_ms, self.write_lasting(ceiling_ms))
+        let least_ms = (self.counter.last().unix_ms().max(now_ms) + LEASE_MS)
+            .max(self.counter.written_ms.get());
+        let mut ceiling_ms = least_ms.max(now_ms + reach_ms).min(Tick::END_MS);
+        // Thousands of quiet shards then share one record, and its flush.
+        if !self.store.has_own() && (least_ms..ceiling_ms).contains(&floor_ms) {
+            reached("a lease ends where the floor is");
+            ceiling_ms = floor_ms;
+        }
+        self.lease(ceiling_ms, self.write_lasting(ceiling_ms, floor_ms))
     }
 
-    /// Makes the ceiling of a private lease outlast this transaction. It goes no further, though
-    /// another transaction may have sent the counter far ahead since.
+    /// Makes a ceiling outlast this transaction, on the floor if need be. It goes no further, though
+    /// another transaction may have sent the counter far ahead.
     pub fn cover(&self, ceiling_ms: i64) -> Lsn {
-        self.resume();
-        self.write_lasting(ceiling_ms).lsn
+        self.write_lasting(ceiling_ms, self.resume()).lsn
     }
 
-    fn write_lasting(&self, ceiling_ms: i64) -> Written {
-        let mut written = self.raise_own(ceiling_ms);
+    fn write_lasting(&self, ceiling_ms: i64, floor_ms: i64) -> Written {
+        // A counter that leaves the floor takes its earlier leases along.
+        let mut written = self.raise_own(ceiling_ms.max(self.counter.written_ms.get()));
         let on_floor = !self.store.own_is_committed();
         if on_floor {
             reached("a lease on the floor");
-            let floor_ms = ceiling_ms.max(self.store.floor_ms());
-            written = self.store.write_floor(|old_ms| old_ms.max(floor_ms));
+            written = self.store.write_floor(|old_ms| old_ms.max(floor_ms).max(ceiling_ms));
             self.database.floor().written_ms.lift(ceiling_ms);
         }
         self.counter.on_floor.store(on_floor, Relaxed);
         written
+    }
+
+    /// Brings sequences that were just created up to what the floor holds for this counter.
+    pub fn fill_new_sequences(&self) {
+        let floor_ms = self.resume();
+        self.raise_own(self.counter.written_ms.get());
+        self.store.write_floor(|old_ms| old_ms.max(floor_ms));
     }
 
     /// A lease on its own uncommitted sequence alone, which only this transaction may use.
@@ -142,8 +152,13 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
     /// Whether the counter was advanced far ahead before it had a committed sequence. A lease on
     /// the floor would then take every other counter there too, at the next restart.
     pub fn would_drag_floor(&self, now_ms: i64, policy: Policy) -> bool {
-        !self.store.own_is_committed()
-            && policy.is_clock_behind(self.position().unix_ms(), now_ms.max(self.store.floor_ms()))
+        if self.store.own_is_committed() {
+            return false;
+        }
+        // Where the floor has put the counter, it drags nothing.
+        let ahead_ms = self.own_position(self.store.own_ms().unwrap_or(0)).unix_ms();
+        policy.is_clock_behind(ahead_ms, now_ms)
+            && policy.is_clock_behind(ahead_ms, self.store.floor_ms())
     }
 
     /// Puts every later tick above `past`. It needs a sequence of its own, and leaves the floor
@@ -155,39 +170,55 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
         lsn
     }
 
-    /// Whether `rewind` would lower where cold counters start, which may be all that covers one.
+    /// Makes every counter, known or not, continue from `unix_ms` or later.
+    pub fn advance_floor(&self, unix_ms: i64) -> Lsn {
+        self.resume();
+        let floor = self.database.floor();
+        floor.start_ms.lift(unix_ms);
+        floor.written_ms.lift(unix_ms);
+        let lsn = self.store.write_floor(|old_ms| old_ms.max(unix_ms)).lsn;
+        self.database.counters().for_each(|(_, counter)| counter.revoke());
+        lsn
+    }
+
+    /// Whether `rewind_floor` would lower where cold counters start, which may be all that covers one.
     pub fn rewind_would_lower_start(&self, now_ms: i64, policy: Policy) -> bool {
         let floor_ms = self.store.floor_ms();
         policy.is_clock_behind(floor_ms, now_ms)
             && self.database.floor().start_given(floor_ms) > now_ms
     }
 
-    /// Brings the counter back to the clock, if the clock is behind it. A floor that is ahead would
-    /// undo that at the next restart, so it comes down too, as far as the counters on it allow.
-    pub fn rewind(&self, now_ms: i64, policy: Policy) -> Rewound {
+    /// Brings the counter back to the clock, if the clock is behind it. Returns the highest tick
+    /// that could come again.
+    pub fn rewind(&self, now_ms: i64, policy: Policy) -> Option<(Tick, Lsn)> {
         self.resume();
-        let mut rewound = Rewound { now_ms, from: None, floor_lowered: false, lsn: 0 };
-        if policy.is_clock_behind(self.counter.last().unix_ms(), now_ms) {
+        policy.is_clock_behind(self.counter.last().unix_ms(), now_ms).then(|| {
             reached("a counter is rewound");
-            rewound.from = Some(self.counter.rewind(Tick::new(now_ms, 0)));
-            rewound.lsn = self.store.write_own(|_| now_ms).lsn;
+            let from = self.counter.rewind(Tick::new(now_ms, 0));
             self.counter.written_ms.set(now_ms);
             // A rollback would leave its earlier IDs with nothing but the floor.
             self.counter.on_floor.store(!self.store.own_is_committed(), Relaxed);
-        }
+            (from, self.store.write_own(|_| now_ms).lsn)
+        })
+    }
+
+    /// A floor that is ahead would undo a rewind at the next restart, so it comes down as far as
+    /// the counters on it allow. Returns a position if it came down at all.
+    pub fn rewind_floor(&self, now_ms: i64, policy: Policy) -> Option<Lsn> {
         let (floor, floor_ms) = (self.database.floor(), self.store.floor_ms());
-        if policy.is_clock_behind(floor_ms, now_ms) {
-            reached("the floor is rewound");
-            let needed_ms = (self.database.counters())
-                .filter(|(_, counter)| counter.on_floor.load(Relaxed))
-                .map(|(_, counter)| counter.written_ms.get())
-                .fold(now_ms, i64::max)
-                .min(floor_ms);
-            rewound.floor_lowered = needed_ms < floor_ms || now_ms < floor.start_ms.get();
-            rewound.lsn = self.store.write_floor(|_| needed_ms).lsn;
-            floor.written_ms.set(needed_ms);
-            floor.start_ms.set(floor.start_ms.get().min(now_ms));
+        if !policy.is_clock_behind(floor_ms, now_ms) {
+            return None;
         }
-        rewound
+        reached("the floor is rewound");
+        let needed_ms = (self.database.counters())
+            .filter(|(_, counter)| counter.on_floor.load(Relaxed))
+            .map(|(_, counter)| counter.written_ms.get())
+            .fold(now_ms, i64::max)
+            .min(floor_ms);
+        let start_ms = floor.start_given(floor_ms);
+        let lsn = self.store.write_floor(|_| needed_ms).lsn;
+        floor.written_ms.set(needed_ms);
+        floor.start_ms.set(start_ms.min(now_ms));
+        (needed_ms < floor_ms || now_ms < start_ms).then_some(lsn)
     }
 }

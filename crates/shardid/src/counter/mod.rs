@@ -14,6 +14,7 @@
 pub mod admin;
 pub mod commit;
 pub mod fence;
+pub mod first_use;
 pub mod issue;
 pub mod key;
 pub mod lease;

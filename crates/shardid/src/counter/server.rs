@@ -20,8 +20,8 @@ pub trait Sequence {
     /// Whether it is there to stay, whatever becomes of this transaction.
     fn is_committed(&self) -> bool;
     fn read_ms(&self) -> i64;
-    /// Replaces the value with `change` of it, and returns the end of the log record. The record is
-    /// written even for the same value, since the caller needs a position that covers it.
+    /// Replaces the value with `change` of it, and returns the end of the log record that holds the
+    /// result. For the same value, that is an earlier record.
     fn write_ms(&self, change: impl FnOnce(i64) -> i64) -> Lsn;
 }
 
@@ -43,8 +43,8 @@ pub trait LockedDatabase<W: Word> {
         W: 'a;
 }
 
-/// The server, as one transaction sees it. Whatever returns a `Result` may wait for a lock, and so
-/// is not called while the database is locked.
+/// The server, as one transaction sees it. What touches a relation or shared memory may wait for
+/// a lock, and so is not called while the database is locked.
 pub trait Server {
     type Word: Word;
     type Sequence: Sequence;
@@ -60,19 +60,23 @@ pub trait Server {
 
     /// Adds a cold one if there is none.
     fn counter(&self, key: CounterKey) -> Result<&Counter<Self::Word>>;
+    /// All that are in shared memory.
+    fn counters(&self) -> Vec<(CounterKey, &Counter<Self::Word>)>;
     fn lock(&self) -> impl LockedDatabase<Self::Word>;
 
     fn open(&self, name: SequenceName) -> Result<Option<Self::Sequence>>;
-    fn keys_with_sequences(&self) -> Result<Vec<CounterKey>>;
+    fn keys_with_sequences(&self) -> Vec<CounterKey>;
     /// Whether this transaction may create sequences that nobody asked it for.
     fn may_create(&self) -> bool;
-    /// Creates the sequence, unless it exists or another transaction is creating it.
-    fn try_create(&self, name: SequenceName) -> Result<()>;
-    /// Like `try_create`, but waits for that other transaction.
+    /// Creates the sequence, unless it exists, another transaction is creating it, or that fails.
+    fn try_create(&self, name: SequenceName);
+    /// Creates the sequence unless it exists, waiting for a transaction that is creating it.
     fn create(&self, name: SequenceName) -> Result<()>;
 
     /// The latest row that is committed or this transaction's own, at any isolation level.
     fn read_fence(&self, shard: Shard) -> Result<Fence>;
+    /// Like `read_fence`, but gives nothing where that would wait for the table.
+    fn try_read_fence(&self, shard: Shard) -> Result<Option<Fence>>;
     /// Waits for the other transactions, open or prepared, that may hold IDs of any shard.
     fn wait_for_issuers(&self) -> Result<()>;
 }

@@ -40,7 +40,7 @@ pub struct Lease {
     pub lsn: Lsn,
 }
 
-/// A Unix millisecond that only the holder of the database's lock reads or writes.
+/// A Unix millisecond that only the holder of the database's lock writes.
 #[derive(Default)]
 #[repr(transparent)]
 pub(super) struct LockedMs(AtomicU64);
@@ -112,7 +112,6 @@ impl<W: Word> Counter<W> {
         Lease { ceiling_ms, lsn: self.lease_lsn.load(Relaxed) }
     }
 
-    /// Under the lock.
     pub fn has_been_used(&self) -> bool {
         self.written_ms.get() > 0
     }

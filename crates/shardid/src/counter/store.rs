@@ -1,21 +1,9 @@
 //! The sequences that hold one counter's ceiling: its own, if it has one yet, and the floor.
 
 use super::key::CounterKey;
-use super::marks::reached;
 use super::server::{Sequence, SequenceName, Server};
 use super::shared::Lsn;
 use crate::error::{Error, Kind, Result};
-
-/// What to do about a counter that has no sequence of its own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CreatePolicy {
-    Nothing,
-    /// It will lease on the floor, so the floor's copy is created if that costs no wait.
-    FloorCopy,
-    /// That, and its own sequence if the transaction has budget and need not wait.
-    OwnIfFree,
-    Own,
-}
 
 /// Opened before the database is locked, since opening a sequence may wait.
 pub struct CeilingStore<S> {
@@ -25,36 +13,21 @@ pub struct CeilingStore<S> {
 }
 
 impl<S: Sequence> CeilingStore<S> {
-    pub fn open(
-        server: &impl Server<Sequence = S>,
-        key: CounterKey,
-        policy: CreatePolicy,
-    ) -> Result<Self> {
-        let name = SequenceName::Own(key);
-        let own = match (server.open(name)?, policy) {
-            (None, CreatePolicy::Own) => {
-                server.create(name)?;
-                server.open(name)?
-            }
-            (None, CreatePolicy::OwnIfFree) if server.transaction().spend_creation() => {
-                create_if_free(server, name)?
-            }
-            (own, _) => own,
-        };
+    pub fn open(server: &impl Server<Sequence = S>, key: CounterKey) -> Result<Self> {
+        let own = server.open(SequenceName::Own(key))?;
         let floor = server.open(SequenceName::Floor)?.ok_or_else(|| {
             Error::new(Kind::WrongState, "relation shardid.all_shards does not exist")
                 .hint("It is part of pg_shardid. If it or its schema was renamed, rename it back.")
         })?;
-        let mut store = Self { own, floor, floor_copy: server.open(SequenceName::FloorCopy)? };
-        // The copy stands in for all the sequences past the creation budget, so it is outside it.
-        if store.floor_copy.is_none()
-            && policy != CreatePolicy::Nothing
-            && !store.own_is_committed()
-        {
-            reached("the floor's copy is made late");
-            store.floor_copy = create_if_free(server, SequenceName::FloorCopy)?;
-        }
-        Ok(store)
+        Ok(Self { own, floor, floor_copy: server.open(SequenceName::FloorCopy)? })
+    }
+
+    pub fn has_own(&self) -> bool {
+        self.own.is_some()
+    }
+
+    pub fn has_floor_copy(&self) -> bool {
+        self.floor_copy.is_some()
     }
 
     pub fn own_ms(&self) -> Option<i64> {
@@ -81,13 +54,6 @@ impl<S: Sequence> CeilingStore<S> {
     fn floors(&self) -> impl Iterator<Item = &S> {
         [&self.floor].into_iter().chain(&self.floor_copy)
     }
-}
-
-fn create_if_free<S: Server>(server: &S, name: SequenceName) -> Result<Option<S::Sequence>> {
-    if server.may_create() {
-        server.try_create(name)?;
-    }
-    server.open(name)
 }
 
 /// The lowest value that a write left, if it found a sequence, and the end of its last record.

@@ -1,15 +1,15 @@
-//! What a transaction remembers until it ends. A savepoint undoes none of it: an ID outlives the
-//! savepoint that it was taken in.
+//! What a transaction remembers until it ends. A savepoint undoes none of it but the private
+//! leases: an ID outlives the savepoint that it was taken in.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::key::CounterKey;
-use super::shared::Lsn;
+use super::shared::{Lease, Lsn};
 use crate::shard::Shard;
 
 /// Each new sequence holds two locks to the end, and the lock table allows for 64 a transaction.
-const CREATION_BUDGET: u32 = 32;
+const CREATION_BUDGET: usize = 32;
 
 /// What a transaction did on the strength of its own uncommitted work. A savepoint may undo that
 /// work, or a `PREPARE` may leave it invisible, so it is looked at again before the end.
@@ -23,26 +23,43 @@ pub enum PreCommitCheck {
     AdvanceOfNewSequence(CounterKey),
 }
 
+/// A lease that other backends may not share. It lasts until the counter's next revocation.
+#[derive(Clone, Copy)]
+pub(super) struct PrivateLease {
+    pub lease: Lease,
+    pub revocations: u64,
+    /// It is written only to a sequence that this transaction created.
+    pub on_new_sequence: bool,
+}
+
+/// What only a transaction out of the ordinary has.
+#[derive(Default)]
+pub(super) struct Pending {
+    pub checks: BTreeSet<PreCommitCheck>,
+    /// The counters that it found without a sequence, as far as the budget goes.
+    pub first_uses: BTreeSet<CounterKey>,
+    pub private_leases: BTreeMap<CounterKey, PrivateLease>,
+}
+
 #[derive(Default)]
 pub struct Transaction {
     lsn: Cell<Lsn>,
-    creations: Cell<u32>,
-    checks: RefCell<BTreeSet<PreCommitCheck>>,
+    pending: RefCell<Option<Pending>>,
+    /// The database was at its bound on sequences. Counting them is slow, so this outlasts `reset`.
+    pub found_no_room: Cell<bool>,
 }
 
 impl Transaction {
     pub const fn new() -> Self {
-        Self { lsn: Cell::new(0), creations: Cell::new(0), checks: RefCell::new(BTreeSet::new()) }
+        Self { lsn: Cell::new(0), pending: RefCell::new(None), found_no_room: Cell::new(false) }
     }
 
-    /// Makes this the state of the backend's next transaction.
+    /// Makes this the state of the backend's next transaction. After a rollback, it returns the
+    /// counters that the backend must check again, so that their next use is a first use too.
     #[inline]
-    pub fn reset(&self) {
+    pub fn reset(&self) -> Option<BTreeSet<CounterKey>> {
         self.lsn.set(0);
-        self.creations.set(0);
-        if self.has_checks() {
-            self.checks.take();
-        }
+        self.has_pending().then(|| self.take_pending().first_uses)
     }
 
     /// Keeps the transaction from committing before the log is safe up to `lsn`.
@@ -58,21 +75,43 @@ impl Transaction {
         self.lsn.get()
     }
 
-    /// Whether the transaction may try to create one more sequence.
-    pub fn spend_creation(&self) -> bool {
-        self.creations.replace(self.creations.get().saturating_add(1)) < CREATION_BUDGET
+    #[inline]
+    pub fn has_pending(&self) -> bool {
+        self.pending.borrow().is_some()
+    }
+
+    #[cold]
+    pub(super) fn take_pending(&self) -> Pending {
+        self.pending.take().unwrap_or_default()
+    }
+
+    fn pending(&self) -> RefMut<'_, Pending> {
+        RefMut::map(self.pending.borrow_mut(), Option::get_or_insert_default)
     }
 
     pub(super) fn check_before_commit(&self, check: PreCommitCheck) {
-        self.checks.borrow_mut().insert(check);
+        self.pending().checks.insert(check);
     }
 
-    #[inline]
-    pub fn has_checks(&self) -> bool {
-        !self.checks.borrow().is_empty()
+    pub(super) fn note_first_use(&self, key: CounterKey) {
+        let first_uses = &mut self.pending().first_uses;
+        if first_uses.len() < CREATION_BUDGET {
+            first_uses.insert(key);
+        }
     }
 
-    pub(super) fn take_checks(&self) -> BTreeSet<PreCommitCheck> {
-        self.checks.take()
+    pub(super) fn keep_private_lease(&self, key: CounterKey, lease: PrivateLease) {
+        self.pending().private_leases.insert(key, lease);
+    }
+
+    pub(super) fn private_lease(&self, key: CounterKey) -> Option<PrivateLease> {
+        self.pending.borrow().as_ref()?.private_leases.get(&key).copied()
+    }
+
+    /// For when the adoption or the sequence behind one may be gone, as after a savepoint.
+    pub fn drop_private_leases(&self) {
+        if let Some(pending) = &mut *self.pending.borrow_mut() {
+            pending.private_leases.clear();
+        }
     }
 }

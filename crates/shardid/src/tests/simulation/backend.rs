@@ -3,11 +3,12 @@
 use std::cell::RefMut;
 use std::rc::Rc;
 
-use super::keys::{COUNTERS, OTIDS, WIDE, index, key};
+use super::keys::{COUNTERS, OTIDS, index, key};
 use super::preemption::{Preempted, preempt};
 use super::storage::{Author, StoredSequence};
 use super::world::{BACKENDS, Connection, Memory, Work, World};
 use crate::counter::commit::{self, Ending};
+use crate::counter::first_use::MAX_SEQUENCES;
 use crate::counter::issue::{Issued, issue, try_issue};
 use crate::counter::key::CounterKey;
 use crate::counter::policy::Policy;
@@ -93,7 +94,7 @@ impl<'w> Backend<'w> {
             return Ok(hot);
         }
         if !checked[counter] {
-            renew::check(self, key(counter))?;
+            renew::check(self, key(counter), shared)?;
             checked[counter] = true;
             self.connection.checked.set(checked);
         }
@@ -112,6 +113,7 @@ impl<'w> Backend<'w> {
         let undone = self.author();
         // "The floor is written after all if it took IDs and a savepoint took the sequence away."
         self.allow_floor(|author| author == undone, false);
+        self.transaction().drop_private_leases();
         self.work().given.advances.retain(|(_, _, after_savepoint)| !after_savepoint);
         self.world.storage.borrow_mut().write(|all| all.undo(|author| author == undone));
     }
@@ -141,6 +143,7 @@ impl<'w> Backend<'w> {
             // "A prepared one takes every shard ahead."
             self.allow_floor(|author| author.xid == xid, true);
         }
+        self.work().is_ending = true;
         let installed = !self.work().dropped_extension;
         let checked =
             commit::check(self.transaction(), ending, || Ok(installed.then(|| self.clone())));
@@ -148,6 +151,7 @@ impl<'w> Backend<'w> {
             self.roll_back();
             return false;
         }
+        preempt();
         if ending == Ending::Prepare {
             let work = Work { wrote: true, ..world.begin(self.connection) };
             world.storage.borrow_mut().write_and_wait(|_| ());
@@ -199,7 +203,7 @@ impl<'w> Backend<'w> {
 
     fn create_if_absent(&self, name: SequenceName) {
         if self.world.relations().sequence(name).is_none() {
-            let sequence = StoredSequence { unix_ms: 1, author: Some(self.author()) };
+            let sequence = StoredSequence { unix_ms: 1, lsn: 0, author: Some(self.author()) };
             self.world.storage.borrow_mut().write(|all| all.set(name, Some(sequence)));
         }
     }
@@ -232,8 +236,13 @@ impl Sequence for OpenSequence<'_> {
     }
 
     fn write_ms(&self, change: impl FnOnce(i64) -> i64) -> Lsn {
-        let sequence = StoredSequence { unix_ms: change(self.read_ms()), ..self.stored() };
-        self.world.storage.borrow_mut().write(|all| all.set(self.name, Some(sequence)))
+        let (stored, unix_ms) = (self.stored(), change(self.read_ms()));
+        if unix_ms == stored.unix_ms {
+            return stored.lsn;
+        }
+        let mut storage = self.world.storage.borrow_mut();
+        let sequence = StoredSequence { unix_ms, lsn: storage.end() + 1, ..stored };
+        storage.write(|all| all.set(self.name, Some(sequence)))
     }
 }
 
@@ -251,7 +260,7 @@ impl LockedDatabase<Preempted> for Locked<'_> {
     }
 
     fn counter_count(&self) -> u32 {
-        COUNTERS as u32 + self.0.world.other_counters.get()
+        if self.0.world.crowded.get() { 8192 } else { COUNTERS as u32 }
     }
 
     fn counters<'a>(&'a self) -> impl Iterator<Item = (CounterKey, &'a Counter<Preempted>)>
@@ -297,6 +306,11 @@ impl<'w> Server for Backend<'w> {
         Ok(&self.memory.counters[index(key)])
     }
 
+    fn counters(&self) -> Vec<(CounterKey, &Counter<Preempted>)> {
+        self.may_wait();
+        (0..COUNTERS).map(key).zip(&self.memory.counters).collect()
+    }
+
     fn lock(&self) -> impl LockedDatabase<Preempted> {
         self.may_wait();
         self.world.locked.set(true);
@@ -311,24 +325,33 @@ impl<'w> Server for Backend<'w> {
         Ok(visible.map(|_| OpenSequence { world: self.world, name }))
     }
 
-    fn keys_with_sequences(&self) -> Result<Vec<CounterKey>> {
+    fn keys_with_sequences(&self) -> Vec<CounterKey> {
         let has_one = |key: &CounterKey| matches!(self.open(SequenceName::Own(*key)), Ok(Some(_)));
-        Ok((0..COUNTERS).map(key).filter(has_one).collect())
+        let mut keys: Vec<_> = (0..COUNTERS).map(key).filter(has_one).collect();
+        // The shards that the simulation leaves out are only ever counted.
+        if self.world.crowded.get() && self.work().is_ending {
+            keys.resize(MAX_SEQUENCES, CounterKey::OTID);
+        }
+        keys
     }
 
     fn may_create(&self) -> bool {
         !self.work().read_only
     }
 
-    fn try_create(&self, name: SequenceName) -> Result<()> {
+    fn try_create(&self, name: SequenceName) {
         self.may_wait();
-        let crowded = self.world.other_counters.get() > 1024;
         assert!(
-            !crowded || name != SequenceName::Own(key(WIDE)),
+            self.work().is_ending,
+            "a first use that rolls back leaves a sequence's file behind"
+        );
+        assert!(
+            !self.world.crowded.get() || name == SequenceName::FloorCopy,
             "any role can make more sequences than pg_dump can lock"
         );
-        self.create_if_absent(name);
-        Ok(())
+        if name == SequenceName::FloorCopy || !self.world.one_in(3) {
+            self.create_if_absent(name);
+        }
     }
 
     fn create(&self, name: SequenceName) -> Result<()> {
@@ -348,6 +371,12 @@ impl<'w> Server for Backend<'w> {
             Some((_, generation)) => Fence { generation, fenced: false, uncommitted: true },
             None => row.committed,
         })
+    }
+
+    fn try_read_fence(&self, shard: Shard) -> Result<Option<Fence>> {
+        // A transaction that has written to the table holds its lock.
+        let fence = self.read_fence(shard)?;
+        Ok(Some(fence).filter(|fence| fence.uncommitted || !self.world.one_in(4)))
     }
 
     fn wait_for_issuers(&self) -> Result<()> {

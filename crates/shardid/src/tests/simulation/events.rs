@@ -12,7 +12,7 @@ use super::preemption::OTHERS;
 use super::storage::{Relations, START_MS};
 use super::world::{BACKENDS, Conditions, DAY_MS, World};
 use crate::counter::commit::Ending;
-use crate::counter::server::{SequenceName, Server};
+use crate::counter::server::SequenceName;
 use crate::counter::tick::Tick;
 use crate::error::Result;
 
@@ -26,6 +26,7 @@ enum Statement {
     Savepoint,
     RollBackToSavepoint,
     Prepare,
+    FinishPrepared,
     ChangeTransaction,
     Advance,
     Rewind,
@@ -34,7 +35,7 @@ enum Statement {
     Adopt,
 }
 
-const KINDS: usize = 14;
+const KINDS: usize = 15;
 const STATEMENTS: [Statement; KINDS] = [
     Take,
     Commit,
@@ -44,6 +45,7 @@ const STATEMENTS: [Statement; KINDS] = [
     Savepoint,
     RollBackToSavepoint,
     Prepare,
+    FinishPrepared,
     ChangeTransaction,
     Advance,
     Rewind,
@@ -98,7 +100,7 @@ impl Life {
     pub fn new(seed: u64, conditions: Conditions) -> Rc<Self> {
         let life = Rc::new(Self {
             world: World::new(seed, conditions),
-            weights: Cell::new([60, 15, 5, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
+            weights: Cell::new([60, 15, 5, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
             counters: Cell::new(COUNTERS as i64),
             alone: Cell::new(false),
             story: RefCell::default(),
@@ -118,7 +120,7 @@ impl Life {
         (weights[0], weights[1]) = (self.pick(&[10, 40]), self.pick(&[2, 10]));
         self.weights.set(weights);
         self.counters.set(self.pick(&[1, 2, 4]));
-        self.other_counters.set(self.pick(&[0, 0, 2000]));
+        self.crowded.set(self.one_in(3));
         if self.one_in(4) {
             self.make_schema_by_hand();
         }
@@ -128,9 +130,6 @@ impl Life {
     fn make_schema_by_hand(&self) {
         self.storage.borrow_mut().write_and_wait(|all| all.set(SequenceName::FloorCopy, None));
         self.alone(|backend| {
-            if self.one_in(2) {
-                while backend.transaction().spend_creation() {}
-            }
             backend.take(self.some_counter()).unwrap();
             assert!(backend.end(Ending::Commit));
         });
@@ -187,6 +186,17 @@ impl Life {
         let script: &[Statement] = match (statement, self.below(4)) {
             (Advance | Adopt, 0) => &[Savepoint, statement, Take, RollBackToSavepoint],
             (Advance | Adopt | Take, 1) => &[statement, Commit],
+            (Advance | Take, 2) if self.one_in(2) => &[statement, Prepare],
+            (Advance, 2) => &[Advance, Take, Prepare],
+            (FinishPrepared, 0 | 1) => &[Take, FinishPrepared, Take],
+            (Prepare, 0) => &[Take, Prepare, ClockTicks, Take, Commit, FinishPrepared],
+            (ClockSteps, 0) => {
+                self.move_clock(DAY_MS);
+                let taken = self.execute(backend, Take, counter);
+                self.move_clock(-DAY_MS);
+                taken?;
+                &[Rewind]
+            }
             _ => &[statement],
         };
         script.iter().try_for_each(|statement| self.execute(backend, *statement, counter))
@@ -206,14 +216,18 @@ impl Life {
             _ if read_only => {}
             RollBackToSavepoint => backend.roll_back_to_savepoint(),
             Savepoint => backend.savepoint(),
-            Prepare => self.prepare_or_finish(backend)?,
+            Prepare => _ = backend.end(Ending::Prepare),
+            FinishPrepared => {
+                let oldest = self.prepared.borrow().first().map(|work| work.xid);
+                oldest.map(|xid| backend.wait_for(xid)).transpose()?;
+            }
             ChangeTransaction => self.change_the_transaction(backend),
             Advance => {
                 let ahead_ms = self.below(4000) - 2000 + self.pick(&[0, 0, 2, 9]) * DAY_MS;
                 let past = Tick::new(self.now_ms.get() + ahead_ms, self.below(9) as u32);
                 operator::advance(backend, counter, past)?;
             }
-            Rewind => operator::rewind(backend, counter)?,
+            Rewind => operator::rewind(backend, Some(counter).filter(|_| !self.one_in(3)))?,
             Release => operator::release(backend, counter)?,
             UseElsewhere => {
                 let span_ms = self.pick(&[50, 5000, DAY_MS]);
@@ -224,22 +238,10 @@ impl Life {
         Ok(())
     }
 
-    fn prepare_or_finish(&self, backend: &Backend) -> Result<()> {
-        let oldest = self.prepared.borrow().first().map(|work| work.xid);
-        match oldest.filter(|_| self.one_in(2)) {
-            Some(xid) => backend.wait_for(xid),
-            None => {
-                backend.end(Ending::Prepare);
-                Ok(())
-            }
-        }
-    }
-
     fn change_the_transaction(&self, backend: &Backend) {
-        match self.below(4) {
+        match self.below(3) {
             0 => backend.work().wrote = true,
             1 => backend.work().read_only = true,
-            2 => while backend.transaction().spend_creation() {},
             _ => _ = backend.connection.checked.take(),
         }
     }
@@ -252,6 +254,20 @@ impl Life {
             3 | 4 => self.fail_over(),
             _ => self.crash(),
         }
+        if self.one_in(8) {
+            self.advance_all();
+        }
+    }
+
+    /// As after a failover, before writers connect.
+    fn advance_all(&self) {
+        self.tell("shardid.advance_all", None);
+        self.alone(|backend| {
+            backend.wait_for_all(|_| true).unwrap();
+            backend.roll_back();
+            operator::advance_all(backend, self.pick(&[50, 5000])).unwrap();
+            assert!(backend.end(Ending::Commit));
+        });
     }
 
     pub fn crash(&self) {

@@ -6,8 +6,6 @@ use crate::shard::Shard;
 pub const COUNTERS: usize = 4;
 /// The counter that makes OTIDs. The others each serve two layouts.
 pub const OTIDS: usize = 0;
-/// The one that is past the default layout's shards.
-pub const WIDE: usize = 3;
 
 pub fn key(counter: usize) -> CounterKey {
     Shard::new([-1, 1, 2, 9000][counter]).map_or(CounterKey::OTID, Into::into)

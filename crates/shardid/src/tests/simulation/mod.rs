@@ -36,13 +36,14 @@ const CROWDED: Conditions = Conditions { preemption_percent: 12, ..ALONE };
 fn lives(conditions: Conditions) -> Vec<Counts> {
     let life = |seed: u64| {
         let preemption_percent = [0, 2, conditions.preemption_percent][seed as usize % 3];
-        let life = Life::new(seed, Conditions { preemption_percent, ..conditions });
+        let policy = Policy { max_lead_ms: [20, 300][seed as usize / 3 % 2], ..conditions.policy };
+        let life = Life::new(seed, Conditions { policy, preemption_percent, ..conditions });
         life.vary();
         for _ in 0..6 {
-            (0..life.below(life.pick(&[8, 60]))).for_each(|_| life.step());
+            (0..life.below(life.pick(&[4, 12, 60]))).for_each(|_| life.step());
             life.upheaval();
             // A clock that ran on would hide whatever was lost.
-            life.move_clock(-life.pick(&[0, 200, 5000, DAY_MS]));
+            life.move_clock(-life.pick(&[0, 0, 200, 5000, DAY_MS]));
         }
         life.counts.take()
     };
@@ -149,7 +150,7 @@ fn a_rewind_outlasts_a_crash() {
     burst(&life, 1, 5000);
     life.backend(0).end(Ending::Commit);
     life.now_ms.set(START_MS);
-    operator::rewind(&life.backend(0), 1).unwrap();
+    operator::rewind(&life.backend(0), Some(1)).unwrap();
     life.backend(0).end(Ending::Commit);
     assert_eq!(burst(&life, 1, 1), START_MS);
     life.crash();
@@ -162,4 +163,47 @@ fn shards_on_the_floor_do_not_push_each_other_ahead() {
     for counter in [1, 2, OTIDS] {
         assert_eq!(burst(&life, counter, 1), START_MS);
     }
+}
+
+// The two below need more coincidences than the seeds bring. The oracle judges them all the same.
+
+#[test]
+fn the_promise_holds_for_a_counter_that_the_floor_put_just_ahead_when_another_is_rewound() {
+    let life = Life::new(1, ALONE);
+    let backend = life.backend(0);
+    burst(&life, 1, 1);
+    assert!(backend.end(Ending::Prepare));
+    life.move_clock(150);
+    burst(&life, 1, 5);
+    assert!(backend.end(Ending::Commit));
+    let prepared = life.prepared.take().remove(0);
+    life.finish(&prepared, true);
+    assert!(life.has_committed_sequence(1));
+    life.crash();
+
+    life.move_clock(DAY_MS);
+    burst(&life, 2, 1);
+    life.move_clock(-DAY_MS);
+    operator::rewind(&life.backend(0), Some(2)).unwrap();
+    burst(&life, 1, 1);
+}
+
+#[test]
+fn the_promise_holds_for_a_counter_whose_rewind_rolled_back_when_another_is_rewound() {
+    let life = Life::new(1, ALONE);
+    life.crowded.set(true);
+    life.move_clock(10_000);
+    burst(&life, 1, 1);
+    assert!(life.backend(0).end(Ending::Commit));
+    life.move_clock(DAY_MS);
+    burst(&life, 1, 1);
+    life.move_clock(50 - DAY_MS);
+    operator::rewind(&life.backend(0), Some(1)).unwrap();
+    life.backend(0).roll_back();
+
+    life.move_clock(-5000);
+    operator::rewind(&life.backend(0), Some(2)).unwrap();
+    assert!(life.backend(0).end(Ending::Commit));
+    life.crash();
+    burst(&life, 1, 1);
 }

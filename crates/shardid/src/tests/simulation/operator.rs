@@ -1,11 +1,11 @@
 //! What operators do, by the manual, and the parts of a hand-off that are SQL or another server's.
 
 use super::backend::Backend;
-use super::keys::{COUNTERS, key};
+use super::keys::{COUNTERS, index, key};
 use super::preemption::preempt;
 use super::storage::{FenceRow, StoredSequence};
 use super::world::{Offer, World};
-use crate::counter::admin;
+use crate::counter::admin::{self, Rewound};
 use crate::counter::commit::Ending;
 use crate::counter::server::{Fence, SequenceName, Server};
 use crate::counter::tick::Tick;
@@ -20,7 +20,20 @@ pub fn advance(backend: &Backend, counter: usize, past: Tick) -> Result<()> {
     Ok(())
 }
 
-pub fn rewind(backend: &Backend, counter: usize) -> Result<()> {
+pub fn advance_all(backend: &Backend, margin_ms: i64) -> Result<()> {
+    let world = backend.world;
+    let lowest = |counter| world.oracle.borrow().highest(counter).unix_ms().max(world.now_ms.get());
+    let pasts = [0, 1, 2, 3].map(|counter| Tick::last_of(lowest(counter) + margin_ms - 1));
+    admin::advance_all(backend, margin_ms)?;
+    for (counter, past) in pasts.into_iter().enumerate() {
+        world.oracle.borrow_mut().advanced(counter, past);
+        backend.work().given.advances.push((counter, past, false));
+    }
+    Ok(())
+}
+
+/// One counter, or all.
+pub fn rewind(backend: &Backend, counter: Option<usize>) -> Result<()> {
     let world = backend.world;
     // "Only the floor protects it. To keep one where it is, first shardid.advance it past its highest ID."
     for other in 0..COUNTERS {
@@ -33,9 +46,18 @@ pub fn rewind(backend: &Backend, counter: usize) -> Result<()> {
             }
         }
     }
-    let rewound = admin::rewind(backend, key(counter))?;
-    let Some(from) = rewound.from else { return Ok(()) };
-    let to = Tick::new(rewound.now_ms, 0);
+    let Some(counter) = counter else {
+        return admin::rewind_all(backend, |key, rewound| give_up(world, index(key), rewound))
+            .map(drop);
+    };
+    let (rewound, _) = admin::rewind(backend, key(counter))?;
+    rewound.into_iter().for_each(|rewound| give_up(world, counter, rewound));
+    Ok(())
+}
+
+/// Takes the range that a rewind returned out of the promise.
+fn give_up(world: &World, counter: usize, Rewound { now_ms, from }: Rewound) {
+    let to = Tick::new(now_ms, 0);
     world.oracle.borrow_mut().rewound(counter, to, from);
     let mut prepared = world.prepared.borrow_mut();
     let mut open: Vec<_> = world.connections.iter().map(|other| other.work.borrow_mut()).collect();
@@ -43,7 +65,6 @@ pub fn rewind(backend: &Backend, counter: usize) -> Result<()> {
         work.given.ids.retain(|&(of, tick)| of != counter || tick <= to);
         work.given.advances.retain(|&(of, past, _)| of != counter || past <= to);
     }
-    Ok(())
 }
 
 /// Waits for the lock on a shard's row in `shardid.fences`.

@@ -18,6 +18,7 @@ pub struct Author {
 #[derive(Clone, Copy, Default)]
 pub struct StoredSequence {
     pub unix_ms: i64,
+    pub lsn: Lsn,
     pub author: Option<Author>,
 }
 
@@ -84,7 +85,7 @@ impl fmt::Display for Relations {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.sequences.iter().try_for_each(|sequence| match sequence {
             None => write!(f, "| - "),
-            Some(StoredSequence { unix_ms, author }) => {
+            Some(StoredSequence { unix_ms, author, .. }) => {
                 let by = author.map_or(String::new(), |author| format!(" by {}", author.xid));
                 write!(f, "| {}{by} ", unix_ms - START_MS)
             }

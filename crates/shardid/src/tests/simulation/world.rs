@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
-use super::keys::{COUNTERS, key};
+use super::keys::{COUNTERS, index, key};
 use super::oracle::{Given, Oracle};
 use super::preemption::Preempted;
 use super::storage::{Relations, START_MS, Storage, StoredSequence};
@@ -61,6 +61,7 @@ pub struct Work {
     pub issuer: bool,
     /// It has written rows, and so will write a commit record.
     pub wrote: bool,
+    pub is_ending: bool,
     pub dropped_extension: bool,
     /// The counters that an operator's call in it has moved.
     pub operated: [bool; COUNTERS],
@@ -92,8 +93,8 @@ pub struct World {
     pub storage: RefCell<Storage>,
     pub memory: RefCell<Rc<Memory>>,
     pub locked: Cell<bool>,
-    /// Counters of shards that the simulation leaves out.
-    pub other_counters: Cell<u32>,
+    /// Thousands of shards that the simulation leaves out have counters and sequences.
+    pub crowded: Cell<bool>,
     pub connections: [Connection; BACKENDS],
     pub prepared: RefCell<Vec<Work>>,
     pub offers: RefCell<[Option<Offer>; COUNTERS]>,
@@ -114,7 +115,7 @@ impl World {
             storage: RefCell::default(),
             memory: RefCell::default(),
             locked: Cell::new(false),
-            other_counters: Cell::new(0),
+            crowded: Cell::new(false),
             connections: Default::default(),
             prepared: RefCell::default(),
             offers: RefCell::default(),
@@ -159,7 +160,14 @@ impl World {
     /// Starts the connection's next transaction, and returns its last.
     pub fn begin(&self, connection: &Connection) -> Work {
         self.last_xid.set(self.last_xid.get() + 1);
-        connection.transaction.reset();
+        let mut checked = connection.checked.get();
+        connection
+            .transaction
+            .reset()
+            .into_iter()
+            .flatten()
+            .for_each(|key| checked[index(key)] = false);
+        connection.checked.set(checked);
         connection.work.replace(Work { xid: self.last_xid.get(), ..Work::default() })
     }
 

@@ -1,0 +1,40 @@
+//! What PostgreSQL knows of a setting beyond its value.
+
+use std::ffi::CStr;
+
+use pgrx::guc::GucFlags;
+use pgrx::pg_sys::{self, GucSource};
+
+/// Every setting needs this. Defining one sets it to what was configured, and the library may well
+/// be loaded in the middle of a parallel query.
+pub const FLAGS: GucFlags = GucFlags::from_bits_retain(pg_sys::GUC_ALLOW_IN_PARALLEL.cast_signed());
+
+/// Later sources override earlier ones, and compare as greater.
+#[derive(Clone, Copy)]
+pub struct Sources {
+    /// Of the present value.
+    pub current: GucSource::Type,
+    /// Of the value that `RESET` gives: the file's, the database's, the role's or the connection's.
+    pub configured: GucSource::Type,
+}
+
+/// It finds a setting that is not defined yet too, if something has given it a value.
+pub fn sources(name: &CStr) -> Sources {
+    // SAFETY: PostgreSQL gives that many settings, each with a name, and none changes meanwhile.
+    let found = unsafe {
+        #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
+        let (settings, count) = (pg_sys::get_guc_variables(), pg_sys::GetNumConfigOptions());
+        #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
+        let (settings, count) = {
+            let mut count = 0;
+            (pg_sys::get_guc_variables(&raw mut count), count)
+        };
+        (0..count as usize).map(|index| &**settings.add(index)).find(|setting| {
+            CStr::from_ptr(setting.name).to_bytes().eq_ignore_ascii_case(name.to_bytes())
+        })
+    };
+    Sources {
+        current: found.map_or(GucSource::PGC_S_DEFAULT, |setting| setting.source),
+        configured: found.map_or(GucSource::PGC_S_DEFAULT, |setting| setting.reset_source),
+    }
+}
