@@ -288,3 +288,170 @@ AS $$
     ORDER BY shard_id
 $$;
 DROP FUNCTION shardid._shards_in_use(), shardid._read_counter(integer);
+
+-- Roles, privileges and restores. This section stays last.
+
+CREATE FUNCTION shardid._attach(sequence pg_catalog.regclass) RETURNS pg_catalog.void
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'attach_wrapper';
+COMMENT ON FUNCTION shardid._attach(pg_catalog.regclass) IS 'Makes DROP SCHEMA shardid take a sequence with it';
+
+-- A dump has a counter as a plain CREATE SEQUENCE. This adds what src/pg/create_sequence.rs does beyond that.
+CREATE FUNCTION shardid.attach_sequences() RETURNS integer
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    counter record;
+    writer text;
+    attached integer := 0;
+BEGIN
+    FOR counter IN
+        SELECT oid::regclass AS sequence, relowner, relacl
+        FROM pg_class
+        WHERE relnamespace = 'shardid'::regnamespace::oid AND relkind = 'S'
+          AND relname ~ '^(shard_[0-9]+|otid_counter|all_shards_copy)$'
+          AND NOT EXISTS (
+              SELECT FROM pg_depend
+              WHERE (classid, objid, refobjid, deptype) = (pg_class.tableoid, pg_class.oid, relnamespace, 'a'))
+    LOOP
+        PERFORM shardid._attach(counter.sequence);
+        attached := attached + 1;
+        CONTINUE WHEN NOT pg_has_role(counter.relowner, 'USAGE');
+
+        -- Default privileges are meant for the application's sequences.
+        FOR writer IN
+            SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM (SELECT grantee, privilege_type FROM aclexplode(counter.relacl)
+                  INTERSECT
+                  SELECT grantee, privilege_type FROM pg_default_acl, aclexplode(defaclacl)
+                  WHERE defaclobjtype = 'S' AND defaclnamespace IN (0, 'shardid'::regnamespace::oid)) AS by_default
+            WHERE grantee <> counter.relowner AND privilege_type <> 'SELECT'
+        LOOP
+            EXECUTE format('REVOKE USAGE, UPDATE ON SEQUENCE %s FROM %s CASCADE', counter.sequence, writer);
+        END LOOP;
+        -- A restore may leave privileges out, and dumps of 0.1.0 lack this one for all_shards_copy.
+        IF NOT has_sequence_privilege('public', counter.sequence::oid, 'SELECT') THEN
+            EXECUTE format('GRANT SELECT ON SEQUENCE %s TO PUBLIC', counter.sequence);
+        END IF;
+    END LOOP;
+    RETURN attached;
+END
+$$;
+COMMENT ON FUNCTION shardid.attach_sequences() IS
+    'Makes restored counters like those that a first use creates, and returns how many there were';
+
+-- The owners must write to fences, to restore it and to hand shards over. A grant would not follow
+-- a change of owner, and a table of their own could run their triggers as whoever calls release.
+-- So privileges.sql grants the columns to PUBLIC, and this trigger decides who may write.
+CREATE FUNCTION shardid._guard_fences() RETURNS pg_catalog.trigger
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    IF pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'shardid'), 'USAGE')
+        OR pg_has_role((SELECT extowner FROM pg_extension WHERE extname = 'pg_shardid'), 'USAGE')
+    THEN
+        -- A restore fills this table after it has created the sequences, even if with no rows.
+        IF NOT EXISTS (SELECT FROM shardid.fences) THEN
+            PERFORM shardid.attach_sequences();
+        END IF;
+    ELSIF NOT has_table_privilege(TG_RELID, TG_OP) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied for table fences',
+            DETAIL = 'Only the owner of extension pg_shardid may hand a shard over.';
+    END IF;
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION shardid._guard_fences() IS 'Lets only the owners write to shardid.fences';
+
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE ON shardid.fences
+    FOR EACH STATEMENT EXECUTE FUNCTION shardid._guard_fences();
+ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER guard;
+COMMENT ON TRIGGER guard ON shardid.fences IS 'Lets only the owners write';
+
+-- This comes last, and leaves no role in a privilege that a script made. Then REASSIGN OWNED and
+-- DROP ROLE have nothing to miss. Role 10 is the bootstrap superuser, who cannot be dropped.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+SELECT shardid.attach_sequences();
+
+DO $$
+DECLARE
+    schema pg_namespace := (SELECT pg_namespace FROM pg_namespace WHERE nspname = 'shardid');
+    members oid[] := ARRAY(
+        SELECT pg_class.oid
+        FROM pg_class JOIN pg_depend ON (classid, objid, deptype) = (pg_class.tableoid, pg_class.oid, 'e')
+        WHERE relnamespace = schema.oid AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_shardid'));
+    statement text;
+BEGIN
+    -- Of what default privileges or an earlier script granted, only reading stays.
+    FOR statement IN
+        SELECT format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, object,
+                      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM (SELECT oid::regclass::text, grantee, privilege_type
+              FROM pg_class JOIN pg_init_privs ON (classoid, objoid, objsubid) = (pg_class.tableoid, oid, 0),
+                   aclexplode(initprivs)
+              WHERE oid = ANY (members) AND grantee <> relowner AND privilege_type <> 'SELECT'
+              UNION
+              SELECT 'SCHEMA shardid', grantee, privilege_type
+              FROM pg_default_acl, aclexplode(defaclacl)
+              WHERE defaclobjtype = 'n' AND grantee <> schema.nspowner AND privilege_type = 'CREATE'
+             ) AS granted (object, grantee, privilege_type)
+        WHERE grantee = 0 OR grantee IN (SELECT oid FROM pg_roles)
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+
+    -- A superuser who created the extension may leave too. What a lesser role owns must stay theirs.
+    FOR statement IN
+        SELECT format('ALTER TABLE %s OWNER TO %I', pg_class.oid::regclass, pg_get_userbyid(10))
+        FROM pg_class JOIN pg_roles ON pg_roles.oid = relowner
+        WHERE pg_class.oid = ANY (members) AND relkind IN ('r', 'v') AND rolsuper
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+    EXECUTE format('ALTER SEQUENCE shardid.all_shards OWNER TO %I', pg_get_userbyid(schema.nspowner));
+    -- The trigger shardid._guard_fences narrows this. A grant on the whole table would let anyone lock it.
+    GRANT INSERT (shard_id, generation, fenced, ceiling_ms), UPDATE (generation, fenced, ceiling_ms)
+        ON shardid.fences TO PUBLIC;
+
+    -- Each GRANT in a script copies its object's privileges to pg_init_privs, even for an object that
+    -- is no member, and pg_dump prints only how they differ since. Before PostgreSQL 17 that copy
+    -- follows no change of owner and no DROP ROLE. No command corrects it.
+    WITH object (class, id, is_fixed) AS (
+        SELECT tableoid, oid, relowner = 10 AND relkind <> 'S'
+        FROM pg_class WHERE oid = ANY (members) OR (relnamespace = schema.oid AND relkind = 'S')
+        UNION ALL
+        SELECT 'pg_namespace'::regclass::oid, schema.oid, false
+    ), corrected AS (
+        UPDATE pg_init_privs SET initprivs = acldefault('r', 10) || makeaclitem(0, 10, 'SELECT', false)
+        FROM object WHERE (classoid, objoid, objsubid) = (class, id, 0) AND is_fixed
+    ), forgotten AS (
+        DELETE FROM pg_init_privs USING object WHERE (classoid, objoid) = (class, id) AND NOT is_fixed
+    )
+    DELETE FROM pg_shdepend USING object, pg_database
+    WHERE datname = current_database() AND (dbid, classid, objid, deptype) = (pg_database.oid, class, id, 'i');
+END
+$$;
+
+-- PostgreSQL reads an untyped argument as text where it can, so id_decode($1) prefers pg_hashids' function.
+DO $$
+DECLARE
+    namesakes text := (
+        WITH function AS (
+            SELECT pg_proc.oid, proname, objid IS NOT NULL AS is_ours
+            FROM pg_extension JOIN pg_proc ON pronamespace = extnamespace
+            LEFT JOIN pg_depend
+                ON (classid, objid, refobjid, deptype) = (pg_proc.tableoid, pg_proc.oid, pg_extension.oid, 'e')
+            WHERE extname = 'pg_shardid')
+        SELECT string_agg(oid::regprocedure::text, ', ' ORDER BY proname, oid)
+        FROM function WHERE NOT is_ours AND proname IN (SELECT proname FROM function WHERE is_ours));
+BEGIN
+    IF namesakes IS NOT NULL THEN
+        RAISE WARNING USING
+            ERRCODE = 'ambiguous_function',
+            MESSAGE = format('functions of pg_shardid share their names with %s', namesakes),
+            DETAIL = 'A call whose arguments are not exactly of pg_shardid''s types may run the other function.',
+            HINT = 'Cast the arguments, as in id_decode($1::bigint), or keep the two in different schemas and qualify the calls.';
+    END IF;
+END
+$$;

@@ -1,5 +1,6 @@
 //! The tests that need real servers: one folder a topic, over one harness. `make test` runs them.
 
+mod administration;
 mod api;
 mod clients;
 mod convert;

@@ -1,9 +1,11 @@
 -- Schema shardid is no member of the extension. That way the counters' sequences are dumped like
 -- any others and outlive DROP EXTENSION, and a restore may create the schema first.
 DO $$
+DECLARE
+    owner name := (SELECT pg_get_userbyid(extowner) FROM pg_extension WHERE extname = 'pg_shardid');
 BEGIN
-    IF pg_catalog.to_regnamespace('shardid') IS NULL THEN
-        CREATE SCHEMA shardid AUTHORIZATION @extowner@;
+    IF to_regnamespace('shardid') IS NULL THEN
+        EXECUTE format('CREATE SCHEMA shardid AUTHORIZATION %I', owner);
         ALTER EXTENSION pg_shardid DROP SCHEMA shardid;
         COMMENT ON SCHEMA shardid IS 'The counters of pg_shardid, and the functions that operate on them';
 
@@ -11,8 +13,7 @@ BEGIN
         -- when it needs one. Where the schema was there before, so is the copy, or a restore brings it.
         CREATE SEQUENCE shardid.all_shards_copy;
         ALTER EXTENSION pg_shardid DROP SEQUENCE shardid.all_shards_copy;
-        ALTER SEQUENCE shardid.all_shards_copy OWNER TO @extowner@;
-        GRANT SELECT ON shardid.all_shards_copy TO PUBLIC;
+        EXECUTE format('ALTER SEQUENCE shardid.all_shards_copy OWNER TO %I', owner);
         COMMENT ON SEQUENCE shardid.all_shards_copy IS 'The value of all_shards, kept where DROP EXTENSION leaves it';
     END IF;
 END
@@ -34,17 +35,5 @@ CREATE TABLE shardid.fences (
 COMMENT ON TABLE shardid.fences IS 'The latest hand-off of each shard that was released or adopted here';
 SELECT pg_catalog.pg_extension_config_dump('shardid.fences', '');
 
--- Anyone may dump them, and the owners may restore them.
+-- Anyone may dump them. privileges.sql lets the owners restore them.
 GRANT SELECT ON shardid.all_shards, shardid.fences TO PUBLIC;
-GRANT UPDATE ON shardid.all_shards TO @extowner@;
-GRANT INSERT, UPDATE ON shardid.fences TO @extowner@;
-DO $$
-BEGIN
-    EXECUTE (
-        SELECT pg_catalog.format(
-            'GRANT UPDATE ON shardid.all_shards TO %1$I; GRANT INSERT, UPDATE ON shardid.fences TO %1$I'::pg_catalog.text,
-            pg_catalog.pg_get_userbyid(nspowner))
-        FROM pg_catalog.pg_namespace
-        WHERE oid OPERATOR(pg_catalog.=) pg_catalog.to_regnamespace('shardid')::pg_catalog.oid);
-END
-$$;

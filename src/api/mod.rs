@@ -5,6 +5,7 @@ mod ids;
 mod layouts;
 mod operating;
 mod otids;
+mod restoring;
 mod routing;
 mod schema;
 #[cfg(any(test, feature = "pg_test"))]

@@ -3,8 +3,10 @@
 
 use pgrx::extension_sql_file;
 
+extension_sql_file!("../../sql/native/preflight.sql", name = "preflight", bootstrap);
 extension_sql_file!("../../sql/native/state.sql", name = "state");
-extension_sql_file!("../../sql/native/layouts.sql", name = "layouts", requires = ["state"]);
+extension_sql_file!("../../sql/native/restoring.sql", name = "restoring", requires = ["state"]);
+extension_sql_file!("../../sql/native/layouts.sql", name = "layouts", requires = ["restoring"]);
 extension_sql_file!("../../sql/native/ids.sql", name = "ids", requires = ["layouts"]);
 extension_sql_file!("../../sql/native/otids.sql", name = "otids", requires = ["ids"]);
 extension_sql_file!("../../sql/native/text_forms.sql", name = "text_forms", requires = ["otids"]);
@@ -42,3 +44,5 @@ extension_sql_file!(
     name = "convert",
     requires = ["convert_order"]
 );
+extension_sql_file!("../../sql/native/namesakes.sql", name = "namesakes", requires = ["convert"]);
+extension_sql_file!("../../sql/native/privileges.sql", name = "privileges", finalize);

@@ -1,10 +1,10 @@
 //! Creating a counter's sequence in the caller's transaction.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
-use pgrx::pg_sys::{self, NodeTag};
+use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 
 use super::catalog::{Installation, SCHEMA, relation_oid};
 
@@ -31,10 +31,8 @@ pub fn create_if_absent(installation: Installation, name: &CStr) {
         pg_sys::GetUserIdAndSecContext(&raw mut user, &raw mut context);
         let restricted =
             pg_sys::SECURITY_LOCAL_USERID_CHANGE | pg_sys::SECURITY_RESTRICTED_OPERATION;
-        pg_sys::SetUserIdAndSecContext(
-            installation.schema_owner(),
-            context | restricted.cast_signed(),
-        );
+        let owner = installation.schema_owner();
+        pg_sys::SetUserIdAndSecContext(owner, context | restricted.cast_signed());
         let nest_level = pg_sys::NewGUCNestLevel();
         pg_sys::set_config_option(
             c"default_tablespace".as_ptr(),
@@ -58,9 +56,10 @@ pub fn create_if_absent(installation: Installation, name: &CStr) {
             ..Default::default()
         };
         let state = pg_sys::make_parsestate(null_mut());
-        pg_guard_ffi_boundary(|| DefineSequence(state, &raw mut definition));
+        let created = pg_guard_ffi_boundary(|| DefineSequence(state, &raw mut definition)).objectId;
         pg_sys::CommandCounterIncrement();
-        grant_select_to_public(sequence);
+        set_privileges(created, owner);
+        attach(installation, created);
         pg_sys::CommandCounterIncrement();
 
         pg_sys::AtEOXact_GUC(true, nest_level);
@@ -68,34 +67,63 @@ pub fn create_if_absent(installation: Installation, name: &CStr) {
     }
 }
 
-/// So that whoever may dump the tables may dump the counters.
+/// Lets `DROP SCHEMA shardid` take the sequence with it, without `CASCADE`. `pg_restore --clean`
+/// drops only the sequences that its dump has, and then the schema.
+pub fn attach(installation: Installation, sequence: Oid) {
+    let address =
+        |class, object| pg_sys::ObjectAddress { classId: class, objectId: object, objectSubId: 0 };
+    let dependent = address(pg_sys::RelationRelationId, sequence);
+    let schema = address(pg_sys::NamespaceRelationId, installation.schema);
+    // SAFETY: catalog calls, within a transaction. They keep no pointer to the addresses.
+    unsafe {
+        if pg_sys::get_rel_namespace(sequence) == installation.schema
+            && pg_sys::get_rel_relkind(sequence) as u8 == pg_sys::RELKIND_SEQUENCE
+        {
+            let automatic = pg_sys::DependencyType::DEPENDENCY_AUTO;
+            pg_sys::recordDependencyOn(&raw const dependent, &raw const schema, automatic);
+        }
+    }
+}
+
+/// Anyone may read the sequence, so as to dump it, and only its owner may move it. A `GRANT` would
+/// leave the owner's default privileges in place, and would show to event triggers.
 ///
 /// # Safety
-/// `sequence` names a sequence of the current user's.
-unsafe fn grant_select_to_public(sequence: *mut pg_sys::RangeVar) {
-    // SAFETY: the statement and its lists live until ExecuteGrantStmt returns.
+/// This transaction has created `sequence` for `owner`, in an earlier command.
+unsafe fn set_privileges(sequence: Oid, owner: Oid) {
+    let (class, lock_mode) = (pg_sys::RelationRelationId, pg_sys::RowExclusiveLock.cast_signed());
+    let reading = pg_sys::AclItem {
+        ai_grantee: pg_sys::ACL_ID_PUBLIC.into(),
+        ai_grantor: owner,
+        ai_privs: pg_sys::ACL_SELECT as _,
+    };
+    // SAFETY: the row exists, and no other transaction can see it.
     unsafe {
-        let list_of = |node: *mut c_void| pg_sys::lappend(null_mut(), node);
-        let priv_name = pg_sys::pstrdup(c"select".as_ptr());
-        let mut select =
-            pg_sys::AccessPriv { type_: NodeTag::T_AccessPriv, priv_name, cols: null_mut() };
-        let roletype = pg_sys::RoleSpecType::ROLESPEC_PUBLIC;
-        let mut public = pg_sys::RoleSpec {
-            type_: NodeTag::T_RoleSpec,
-            roletype,
-            rolename: null_mut(),
-            location: -1,
-        };
-        let mut grant = pg_sys::GrantStmt {
-            type_: NodeTag::T_GrantStmt,
-            is_grant: true,
-            targtype: pg_sys::GrantTargetType::ACL_TARGET_OBJECT,
-            objtype: pg_sys::ObjectType::OBJECT_SEQUENCE,
-            objects: list_of(sequence.cast()),
-            privileges: list_of((&raw mut select).cast()),
-            grantees: list_of((&raw mut public).cast()),
-            ..Default::default()
-        };
-        pg_sys::ExecuteGrantStmt(&raw mut grant);
+        let mut acl = Datum::from(pg_sys::aclupdate(
+            pg_sys::acldefault(pg_sys::ObjectType::OBJECT_SEQUENCE, owner),
+            &raw const reading,
+            pg_sys::ACL_MODECHG_ADD.cast_signed(),
+            owner,
+            pg_sys::DropBehavior::DROP_RESTRICT,
+        ));
+        let (mut column, mut is_null) = (pg_sys::Anum_pg_class_relacl.cast_signed(), false);
+        let classes = pg_sys::relation_open(class, lock_mode);
+        let old =
+            pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::RELOID as i32, sequence.into());
+        let new = pg_sys::heap_modify_tuple_by_cols(
+            old,
+            (*classes).rd_att,
+            1,
+            &raw mut column,
+            &raw mut acl,
+            &raw mut is_null,
+        );
+        pg_sys::ReleaseSysCache(old);
+        pg_sys::CatalogTupleUpdate(classes, &raw mut (*new).t_self, new);
+        pg_sys::relation_close(classes, lock_mode);
+
+        // The roles of the default privileges no longer depend on it.
+        pg_sys::deleteSharedDependencyRecordsFor(class, sequence, 0);
+        pg_sys::recordDependencyOnOwner(class, sequence, owner);
     }
 }

@@ -8,7 +8,7 @@ mod every_counter;
 mod failover;
 mod first_use;
 mod load;
-mod pg_upgrade;
+pub mod pg_upgrade;
 mod replication_switch;
 mod stalls;
 mod wal_levels;

@@ -40,7 +40,7 @@ fn drop_column_versions_unless_known(old: &Server, new: &Installation) {
     }
 }
 
-fn upgrade(mut old: Server) -> Server {
+pub fn upgrade(mut old: Server) -> Server {
     drop_column_versions_unless_known(&old, &Installation::under_test());
     let checksums = old.superuser().text("SHOW data_checksums") == "on";
     old.stop();

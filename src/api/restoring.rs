@@ -1,0 +1,19 @@
+//! The step of `shardid.attach_sequences` that SQL cannot do. See `sql/native/restoring.sql`.
+
+use pgrx::pg_extern;
+use pgrx::pg_sys::Oid;
+
+use crate::pg::catalog::Installation;
+use crate::pg::report::or_raise;
+use crate::pg::{create_sequence, xact};
+
+#[pg_extern(sql = false)]
+fn attach(sequence: Oid) {
+    or_raise(|| {
+        xact::require_writable(c"shardid.attach_sequences()");
+        let installation = Installation::find()?;
+        installation.require_owner()?;
+        create_sequence::attach(installation, sequence);
+        Ok(())
+    });
+}

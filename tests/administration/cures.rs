@@ -1,0 +1,166 @@
+//! Each difference that docs/administration.md lists, and its cure.
+
+use harness::{Server, Setup, assert_shows, project_path, steps};
+
+use super::{operate, refused, run};
+
+const PAGE: &str = "docs/administration.md";
+
+/// A database that has used shard 5, and its dump in `archive`.
+fn dumped() -> Server {
+    let server = Server::start();
+    server.owner().run(
+        "CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5)); INSERT INTO photos DEFAULT VALUES",
+    );
+    run(&server, "owner", "pg_dump -Fc -f archive");
+    server
+}
+
+#[test]
+fn a_change_of_owner_runs_as_the_page_has_it() {
+    let server = dumped();
+    let [statements] = steps(PAGE, "Changing the owner");
+    server.superuser().run(&format!("CREATE ROLE heir LOGIN; {statements}"));
+    operate(&mut server.connect("heir", "app"));
+}
+
+#[test]
+fn a_database_that_has_the_schema_is_cleaned_first() {
+    let server = dumped();
+    let mut db = server.owner();
+    db.run("DROP TABLE photos; DROP EXTENSION pg_shardid");
+    let restore = "pg_restore -1 -d app archive";
+    assert_shows(&refused(&server, "owner", restore), &["schema \"shardid\" already exists"]);
+    run(&server, "owner", &format!("{restore} --clean --if-exists"));
+
+    db.run("DROP TABLE photos; DROP EXTENSION pg_shardid; DROP SCHEMA shardid");
+    run(&server, "owner", restore);
+    assert_eq!(db.int("SELECT count(*) FROM photos"), 1);
+}
+
+#[test]
+fn sequences_that_came_without_data_are_attached_by_hand() {
+    let server = dumped();
+    let mut db = server.owner();
+    db.run("SELECT next_id(6)");
+    run(&server, "owner", "pg_dump -Fc -s -f schema");
+    let refresh = "pg_restore -1 --clean --if-exists -d app";
+    run(&server, "owner", &format!("{refresh} schema"));
+    let refresh = format!("{refresh} archive");
+    assert_shows(&refused(&server, "owner", &refresh), &["cannot drop schema shardid"]);
+    let [attach] = steps(PAGE, "Refreshing a copy");
+    assert_eq!([db.int(&attach), db.int(&attach)], [3, 0]);
+    run(&server, "owner", &refresh);
+
+    // Only counters go with the schema.
+    db.run("CREATE SEQUENCE shardid.invoices; SELECT shardid.attach_sequences()");
+    db.run("DROP TABLE photos; DROP EXTENSION pg_shardid");
+    assert_shows(&db.fails("DROP SCHEMA shardid", "2BP01"), &["invoices"]);
+}
+
+#[test]
+fn a_dump_of_the_schema_stays_the_same_without_schema_shardid() {
+    let server = dumped();
+    let schema = |options: &str| {
+        let dump = run(&server, "owner", &format!("pg_dump -s {options}"));
+        dump.lines().filter(|line| !line.contains("restrict ")).collect::<Vec<_>>().join("\n")
+    };
+    // Rails passes -x and -O.
+    let cured = ["-N shardid", "-x -O -N shardid"];
+    let (whole, before) = (schema(""), cured.map(schema));
+    server.owner().run("SELECT next_id(6), otid_generate()");
+    assert_ne!(schema(""), whole);
+    assert_eq!(cured.map(schema), before);
+
+    for script in before {
+        server.owner().run("DROP TABLE photos; DROP EXTENSION pg_shardid");
+        server.psql("owner", &script);
+        server.owner().run("INSERT INTO photos DEFAULT VALUES");
+    }
+}
+
+#[test]
+fn a_publication_of_named_tables_or_schemas_leaves_fences_out() {
+    let server = dumped();
+    let mut db = server.superuser();
+    let mut published = |tables: &str| {
+        db.text(&format!(
+            "BEGIN; CREATE PUBLICATION p FOR {tables}; SELECT tablename FROM pg_publication_tables ORDER BY 1; ROLLBACK"
+        ))
+    };
+    assert_eq!(published("ALL TABLES"), "fences\nphotos");
+    assert_eq!(published("TABLE photos"), "photos");
+    if server.installation.major() >= 15 {
+        assert_eq!(published("TABLES IN SCHEMA public"), "photos");
+    }
+}
+
+#[test]
+fn a_copy_is_given_its_shard_again() {
+    let server = Server::start();
+    let [setting] = steps(PAGE, "The shard of a copy");
+    server.owner().run(&setting.replace("staging", "app").replace('8', "7"));
+    run(&server, "owner", "pg_dump -Fc -f archive");
+    let mut cluster = server.connect("postgres", "postgres");
+    for template in ["app", "template0"] {
+        cluster.run(&format!("CREATE DATABASE staging OWNER owner TEMPLATE {template}"));
+        if template != "app" {
+            run(&server, "owner", "pg_restore -d staging archive");
+        }
+        let mut db = server.connect("owner", "staging");
+        db.fails("SELECT next_id()", "55000");
+        db.run(&setting);
+        assert_eq!(server.connect("owner", "staging").int("SELECT id_shard(next_id())"), 8);
+        cluster.run("DROP DATABASE staging WITH (FORCE)");
+    }
+
+    cluster.run("DROP DATABASE app WITH (FORCE)");
+    let restore = "pg_restore --create -d postgres archive";
+    assert_shows(&refused(&server, "owner", restore), &["permission denied to set parameter"]);
+    run(&server, "postgres", &format!("{restore} --clean"));
+    assert_eq!(server.owner().int("SELECT id_shard(next_id())"), 7);
+}
+
+#[test]
+fn scripts_over_every_table_leave_schema_shardid_out() {
+    let server = dumped();
+    let mut db = server.owner();
+    db.run("CALL shardid.release(6, NULL)");
+    db.fails("TRUNCATE photos, shardid.fences", "42501");
+    let [script] = steps(PAGE, "Scripts over every table");
+    server.psql("owner", &script);
+    assert_eq!(db.int("SELECT count(*) FROM photos"), 0);
+    db.fails("SELECT next_id(6)", "55000");
+    server.superuser().run("TRUNCATE shardid.fences");
+    db.run("SELECT next_id(6)");
+
+    let restart = "ALTER SEQUENCE shardid.shard_5 RESTART";
+    db.fails(&format!("{restart}; SELECT next_id(5)"), "55000");
+    db.run(restart);
+    db.run("SELECT next_id(5)");
+
+    run(&server, "owner", "pg_dump -a -Fc -f rows");
+    let restore = "pg_restore -1 --disable-triggers -a -d app rows";
+    assert_shows(&refused(&server, "owner", restore), &["must be owner of table fences"]);
+    run(&server, "owner", &format!("{restore} -N shardid"));
+}
+
+#[test]
+fn the_schemas_owner_is_reassigned_before_being_dropped() {
+    let server = Setup { without_extension: true, ..Setup::default() }.start();
+    let mut admin = server.superuser();
+    // As after a superuser's restore.
+    admin.run("CREATE SCHEMA shardid AUTHORIZATION owner; CREATE EXTENSION pg_shardid");
+    admin.fails("DROP OWNED BY owner", "2BP01");
+    admin.run("REASSIGN OWNED BY owner TO postgres; DROP OWNED BY owner; DROP ROLE owner");
+    operate(&mut admin);
+}
+
+/// `pgxn load` takes a distribution whose file is no SQL for something other than an extension.
+#[test]
+fn the_pgxn_metadata_names_an_sql_file() {
+    let meta = std::fs::read_to_string(project_path("META.json")).unwrap();
+    let meta: serde_json::Value = serde_json::from_str(&meta).unwrap();
+    let file = meta["provides"]["pg_shardid"]["file"].as_str().unwrap();
+    assert!(file.ends_with(".sql") && project_path(file).exists(), "{file}");
+}
