@@ -130,10 +130,7 @@ pub fn scaling(bench: &mut Bench) {
     for ((call, rows), ours) in cases.iter().zip(&samples) {
         println!("| `{call}` | {rows} | {} | {:.2} |", ours.spread(0), ours.ratio_to(&samples[0]));
     }
-    println!(
-        "\n- First use of a shard, which creates its sequence: {:.0} µs",
-        first_use * 1e6 / 8192.0
-    );
+    println!("\n- First use of a shard, which creates its sequence: {:.0} µs", first_use * 1e6);
 
     let burst =
         format!("SELECT count(next_id(5)) FROM (SELECT generate_series(1, {})) rows", 3 * BURST);

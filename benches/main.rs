@@ -25,18 +25,21 @@ impl Bench {
         self.db.run("SELECT pg_sleep_for(max(lead)) FROM shardid.status");
     }
 
-    /// A database apart, or its 8,192 sequences would slow the draining for the other sections.
-    /// Returns the seconds that the shards' first use took.
+    /// A database apart, or its 8,192 counters would slow the draining for the other sections.
+    /// Returns the seconds that the first use took of a shard that gets a sequence.
     fn move_to_database_with_every_shard(&mut self, name: &str) -> f64 {
         self.db.run(&format!("CREATE DATABASE {name}"));
         self.db = self.server.connect("postgres", name);
         self.db.run("CREATE EXTENSION pg_shardid");
-        report::seconds(|| {
-            for from in (0..8192).step_by(32) {
+        let mut first_use = |shards: std::ops::Range<u32>| {
+            for from in shards.step_by(32) {
                 self.db
                     .run(&format!("SELECT next_id(n) FROM generate_series({from}, {from} + 31) n"));
             }
-        })
+        };
+        let seconds = report::seconds(|| first_use(0..1024));
+        first_use(1024..8192);
+        seconds / 1024.0
     }
 
     fn has_uuidv7(&self) -> bool {
@@ -50,6 +53,8 @@ fn main() {
         "shared_buffers = 1GB",
         "max_wal_size = 8GB",
         "max_connections = 150",
+        // For nextval on a sequence for each shard.
+        "max_locks_per_transaction = 128",
         "jit = off",
         "autovacuum = off",
     ];
