@@ -1,10 +1,11 @@
 //! PostgreSQL, as the crate's counter sees it.
 
+use std::cell::Cell;
 use std::ffi::CString;
 use std::sync::atomic::AtomicU64;
 
 use shardid::counter::key::CounterKey;
-use shardid::counter::policy::Policy;
+use shardid::counter::policy::{LEASE_MS, Policy};
 use shardid::counter::server::{Fence, LockedDatabase, SequenceName, Server};
 use shardid::counter::shared::Counter;
 use shardid::counter::transaction::Transaction;
@@ -15,11 +16,16 @@ use crate::backend::cache::{self, Session};
 use crate::backend::{settings, transaction};
 use crate::pg::create_sequence::create_if_absent;
 use crate::pg::fences::Fences;
+use crate::pg::local::BackendLocal;
 use crate::pg::sequence::Sequence;
 use crate::pg::{catalog, clock, lock, report, xact};
 
 /// Between the shards' numbers and the OTID counter's.
 const FLOOR_NUMBER: u32 = 1 << 31;
+
+/// When this backend last looked whether there are any fences, and whether there were none. Reading
+/// the table is half of what a renewal costs.
+static LAST_LOOK: BackendLocal<Cell<Option<(i64, bool)>>> = BackendLocal::new(Cell::new(None));
 
 fn relation_name(name: SequenceName) -> CString {
     match name {
@@ -95,7 +101,15 @@ impl Server for Session {
     }
 
     fn keys_with_sequences(&self) -> Vec<CounterKey> {
-        catalog::sequence_names(self.installation.schema).into_iter().filter_map(key_of).collect()
+        let (schema, otids) =
+            (self.installation.schema, relation_name(SequenceName::Own(CounterKey::OTID)));
+        // A colon sorts just above the digits.
+        let shards = catalog::sequence_names(schema, c"shard_0", c"shard_:");
+        shards
+            .into_iter()
+            .chain(catalog::sequence_names(schema, &otids, &otids))
+            .filter_map(key_of)
+            .collect()
     }
 
     /// In another extension's script, a new sequence would become a member of that extension.
@@ -121,9 +135,21 @@ impl Server for Session {
     }
 
     fn try_read_fence(&self, shard: Shard) -> Result<Option<Fence>> {
+        let now_ms = clock::now_ms();
+        let recent =
+            LAST_LOOK.get().filter(|(at_ms, _)| (*at_ms..at_ms + LEASE_MS).contains(&now_ms));
+        if recent.is_some_and(|(_, empty)| empty) {
+            return Ok(None);
+        }
         let table = catalog::relation_oid(self.installation.schema, catalog::FENCES)
             .ok_or_else(|| catalog::missing(catalog::FENCES))?;
-        lock::if_free(table, pgrx::pg_sys::AccessShareLock, || self.read_fence(shard)).transpose()
+        let read = || {
+            if recent.is_none() {
+                LAST_LOOK.set(Some((now_ms, Fences::open(self.installation)?.is_empty())));
+            }
+            self.read_fence(shard)
+        };
+        lock::if_free(table, pgrx::pg_sys::AccessShareLock, read).transpose()
     }
 
     fn wait_for_issuers(&self) -> Result<()> {

@@ -78,23 +78,37 @@ pub fn relation_oid(schema: Oid, name: &CStr) -> Option<Oid> {
         .filter(|oid| *oid != Oid::INVALID)
 }
 
-/// The condition that a column, counted from 1, is `value` by the function `equals`.
-pub fn scan_key(column: u32, equals: u32, value: Datum) -> pg_sys::ScanKeyData {
-    let (mut key, strategy) =
-        (pg_sys::ScanKeyData::default(), pg_sys::BTEqualStrategyNumber as u16);
+/// The condition that a column, counted from 1, compares to `value` as a B-tree strategy and its function say.
+pub fn scan_key(column: u32, strategy: u32, function: u32, value: Datum) -> pg_sys::ScanKeyData {
+    let mut key = pg_sys::ScanKeyData::default();
     // SAFETY: it only fills in the key.
-    unsafe { pg_sys::ScanKeyInit(&raw mut key, column as i16, strategy, equals.into(), value) };
+    unsafe {
+        pg_sys::ScanKeyInit(&raw mut key, column as i16, strategy as u16, function.into(), value)
+    };
     key
 }
 
-pub fn sequence_names(schema: Oid) -> Vec<CString> {
+/// The schema's sequences whose names sort from `first` to `last`. It uses the index on names, since
+/// a commit may call this in a database of a million relations.
+pub fn sequence_names(schema: Oid, first: &CStr, last: &CStr) -> Vec<CString> {
     let (mut names, lock_mode) = (Vec::new(), pg_sys::AccessShareLock.cast_signed());
-    let mut key = scan_key(pg_sys::Anum_pg_class_relnamespace, pg_sys::F_OIDEQ, schema.into());
+    let (name, namespace) = (pg_sys::Anum_pg_class_relname, pg_sys::Anum_pg_class_relnamespace);
+    let mut keys = [
+        scan_key(
+            name,
+            pg_sys::BTGreaterEqualStrategyNumber,
+            pg_sys::F_NAMEGE,
+            first.as_ptr().into(),
+        ),
+        scan_key(name, pg_sys::BTLessEqualStrategyNumber, pg_sys::F_NAMELE, last.as_ptr().into()),
+        scan_key(namespace, pg_sys::BTEqualStrategyNumber, pg_sys::F_OIDEQ, schema.into()),
+    ];
     // SAFETY: a scan of pg_class, within a transaction. Each row is read before the next is fetched.
     unsafe {
         let classes = pg_sys::relation_open(pg_sys::RelationRelationId, lock_mode);
+        let (index, count) = (pg_sys::ClassNameNspIndexId.into(), keys.len() as i32);
         let scan =
-            pg_sys::systable_beginscan(classes, Oid::INVALID, false, null_mut(), 1, &raw mut key);
+            pg_sys::systable_beginscan(classes, index, true, null_mut(), count, keys.as_mut_ptr());
         while let Some(class) = pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_class>(
             pg_sys::systable_getnext(scan),
         )

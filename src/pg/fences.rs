@@ -38,15 +38,24 @@ impl Fences {
     }
 
     pub fn of(&self, shard: Shard) -> Fence {
-        let key = catalog::scan_key(1, pg_sys::F_INT4EQ, shard.number().into());
-        self.scan(&mut [key]).pop().map(|(_, fence)| fence).unwrap_or_default()
+        let key = catalog::scan_key(
+            1,
+            pg_sys::BTEqualStrategyNumber,
+            pg_sys::F_INT4EQ,
+            shard.number().into(),
+        );
+        self.scan(&mut [key], 1).pop().map(|(_, fence)| fence).unwrap_or_default()
     }
 
     pub fn all(&self) -> Vec<(Shard, Fence)> {
-        self.scan(&mut [])
+        self.scan(&mut [], usize::MAX)
     }
 
-    fn scan(&self, keys: &mut [pg_sys::ScanKeyData]) -> Vec<(Shard, Fence)> {
+    pub fn is_empty(&self) -> bool {
+        self.scan(&mut [], 1).is_empty()
+    }
+
+    fn scan(&self, keys: &mut [pg_sys::ScanKeyData], most: usize) -> Vec<(Shard, Fence)> {
         let (table, mut rows) = (&self.0, Vec::new());
         // SAFETY: the columns are as `open` checked, and each tuple is read before the next is fetched.
         unsafe {
@@ -63,7 +72,9 @@ impl Fences {
                 keys.len() as i32,
                 keys.as_mut_ptr(),
             );
-            while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
+            while rows.len() < most
+                && let Some(tuple) = pg_sys::systable_getnext(scan).as_mut()
+            {
                 let (mut values, mut nulls) =
                     ([Datum::null(); COLUMN_TYPES.len()], [false; COLUMN_TYPES.len()]);
                 let columns = table.data().rd_att;

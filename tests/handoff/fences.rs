@@ -109,3 +109,17 @@ fn a_fence_survives_a_crash_a_restart_and_a_restore() {
     output_of(server.tool("pg_restore").args(["--exit-on-error", "--clean", "-d", "app", "dump"]));
     assert_fenced(&server, 5);
 }
+
+#[test]
+fn a_fence_that_no_release_wrote_stops_a_busy_shard_once_its_lease_runs_out() {
+    let server = Server::with_movable_clock();
+    let mut db = server.owner();
+    for second in 0..3 {
+        server.set_clock(&format!("2030-01-01 00:00:0{second}"));
+        next_id(&mut db, 5);
+    }
+    // As logical replication would bring it.
+    server.superuser().run("INSERT INTO shardid.fences VALUES (5, 1, true, NULL)");
+    server.set_clock("2030-01-01 00:00:03");
+    assert_refuses(&mut db, 5);
+}

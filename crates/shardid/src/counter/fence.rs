@@ -17,7 +17,7 @@ pub fn require_open<V: Server>(
     let fence = match server.try_read_fence(shard)? {
         Some(fence) => fence,
         None if counter.lease().ceiling_ms > 0 => {
-            reached("a shard carries on while the fences are locked");
+            reached("a shard carries on without reading its fence");
             Fence::default()
         }
         None => server.read_fence(shard)?,

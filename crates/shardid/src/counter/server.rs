@@ -75,7 +75,8 @@ pub trait Server {
 
     /// The latest row that is committed or this transaction's own, at any isolation level.
     fn read_fence(&self, shard: Shard) -> Result<Fence>;
-    /// Like `read_fence`, but gives nothing where that would wait for the table.
+    /// Like `read_fence`, but gives nothing where that would wait for the table, or where the
+    /// table was empty less than a lease ago.
     fn try_read_fence(&self, shard: Shard) -> Result<Option<Fence>>;
     /// Waits for the other transactions, open or prepared, that may hold IDs of any shard.
     fn wait_for_issuers(&self) -> Result<()>;
