@@ -1,7 +1,8 @@
 # PG=17 chooses a PostgreSQL major, fetching it if need be. PG_CONFIG=... names an installation.
-export PG PG_CONFIG DESTDIR
+# EDITION=sql runs the tests or the soak on the SQL edition.
+export PG PG_CONFIG DESTDIR EDITION
 
-.PHONY: help demo demo-cluster all install uninstall package test test-all test-asserts lint bench soak
+.PHONY: help demo demo-cluster all install uninstall package sql test test-all test-asserts lint bench soak
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -24,6 +25,9 @@ uninstall: ## Remove it again
 
 package: ## Build a .deb and a tarball into dist/
 	@scripts/package
+
+sql: ## Write the SQL edition's two files into dist/
+	@scripts/sql
 
 test: ## Run every test; T=crash runs the real-server tests with that in their name
 	@scripts/test '$(T)'

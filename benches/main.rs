@@ -8,6 +8,7 @@ mod pgbench;
 mod quiet_shards;
 mod report;
 mod single_rows;
+mod sql_edition;
 
 use harness::{Connection, Server, Setup};
 
@@ -65,7 +66,7 @@ fn main() {
         std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
     report::machine(&db.text("SHOW server_version"));
 
-    let sections: [Section; 9] = [
+    let sections: [Section; 10] = [
         ("million", calls::million_rows),
         ("calls", calls::one_call),
         ("text", calls::text_forms),
@@ -74,6 +75,7 @@ fn main() {
         ("pgbench", single_rows::rates),
         ("mixed", single_rows::latencies),
         ("quiet", quiet_shards::latencies),
+        ("sql", sql_edition::beside_the_recipe),
         ("memory", memory::per_database),
     ];
     let only = std::env::var("ONLY").unwrap_or_default();

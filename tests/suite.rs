@@ -4,6 +4,7 @@ mod administration;
 mod api;
 mod clients;
 mod convert;
+mod editions;
 mod faults;
 mod handoff;
 mod manual;

@@ -33,8 +33,19 @@ jobs:
           path: dist/*
           if-no-files-found: error
 
+  sql:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: make sql
+      - uses: actions/upload-artifact@v4
+        with:
+          name: sql
+          path: dist/*
+          if-no-files-found: error
+
   draft:
-    needs: [test, package]
+    needs: [test, package, sql]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -42,7 +53,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum -- *.deb *.tar.gz >SHA256SUMS
+      - run: sha256sum -- *.deb *.tar.gz *.sql >SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*
         env:
           GH_TOKEN: ${{ github.token }}

@@ -18,6 +18,9 @@ jobs:
       fail-fast: false
       matrix:
         target: [lint, test PG=13, test PG=14, test PG=15, test PG=16, test PG=17, test PG=18]
+        include:
+          - target: test EDITION=sql PG=13
+          - target: test EDITION=sql PG=18
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2

@@ -17,4 +17,5 @@ fi
 need_venv
 need_node_modules
 PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || need_packages pgbouncer
+ruby -e 'require "logger"; require "active_record"; require "pg"' 2>/dev/null || need_packages ruby-activerecord ruby-pg
 export SHARDID_PYTHON=$venv/bin/python SHARDID_NODE_MODULES=$node_project/node_modules

@@ -7,8 +7,7 @@ export SHARDID_OLD_BINDIR=$bindir
 if [ "$major" -gt 15 ] && will_run faults::pg_upgrade; then
     if can_fetch_postgres 15; then
         SHARDID_OLD_BINDIR=$(
-            PG=15 PG_CONFIG='' choose_postgres
-            stage_server
+            PG=15 PG_CONFIG='' stage_edition
             echo "$bindir"
         )
     else

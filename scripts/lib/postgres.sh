@@ -94,10 +94,8 @@ copy_postgres() {
 
 fingerprint() { printf '%s\n' "$@" | cksum | cut -d' ' -f1; }
 
-# Chooses the PostgreSQL that PG_CONFIG or PG names, and points pgrx at a copy of it.
-# Sets `origin`, `major`, `copies` and `cargo_features`.
-choose_postgres() {
-    need_cargo
+# Chooses the PostgreSQL that PG_CONFIG or PG names. Sets `origin`, `major` and `copies`.
+choose_server() {
     if [ -n "${PG_CONFIG:-}" ] || { [ -z "${PG:-}" ] && [ -x "$(pg_config --bindir 2>/dev/null)/postgres" ]; }; then
         find_postgres
     else
@@ -106,11 +104,17 @@ choose_postgres() {
     fi
     major=$(major_of "$origin")
     need_supported "$major"
+    copies=$cache/pg$major-$(fingerprint "$("$origin" --bindir)" "$("$origin" --version)")
+}
+
+# Chooses as choose_server does, and points pgrx at a copy of it. Sets `cargo_features` too.
+choose_postgres() {
+    need_cargo
+    choose_server
     need_build_tools
     if [ ! -e "$("$origin" --includedir-server)/postgres.h" ]; then
         need_packages "postgresql-server-dev-$major"
     fi
-    copies=$cache/pg$major-$(fingerprint "$("$origin" --bindir)" "$("$origin" --version)")
     cargo_features=(--no-default-features --features "pg$major")
 
     PGRX_PG_CONFIG_PATH=$(copy_postgres "$copies/build")/pg_config

@@ -23,12 +23,29 @@ make_scratch() {
     trap 'exit 130' INT TERM HUP
 }
 
-# Builds and stages the extension, and exports what tests/harness reads.
+# Sets `bindir` to a copy of the server for the edition in EDITION. The SQL edition's has none of our files.
+stage_edition() {
+    case ${EDITION:=native} in
+    native)
+        choose_postgres
+        stage_server
+        ;;
+    sql)
+        need_cargo
+        choose_server
+        bindir=$(copy_postgres "$copies/bare")
+        ;;
+    *) die "EDITION is native or sql, not $EDITION" ;;
+    esac
+}
+
+# Stages a server, assembles the SQL edition, and exports what tests/harness reads.
 prepare_harness() {
-    choose_postgres
+    stage_edition
     need_packages libfaketime
-    stage_server
     make_scratch
+    scripts/sql "$scratch/sql"
+    export SHARDID_EDITION=$EDITION SHARDID_SQL=$scratch/sql
     : "${SHARDID_FAKETIME:=$(find /usr/lib /usr/local/lib -maxdepth 3 -name libfaketime.so.1 -print -quit)}"
     export SHARDID_BINDIR=$bindir SHARDID_SCRATCH=$scratch SHARDID_FAKETIME
 }

@@ -6,7 +6,7 @@ mod privileges;
 mod standard;
 mod update;
 
-use harness::{Connection, Server, output_of};
+use harness::{Connection, Edition, Server, output_of};
 
 /// Runs one of PostgreSQL's programs as `user`. No argument has a space in it.
 #[track_caller]
@@ -31,6 +31,9 @@ fn operate(db: &mut Connection) {
     let token = db.text("CALL shardid.release(6, NULL)");
     assert_eq!(db.int(&format!("SELECT shardid.adopt('{token}')")), 6);
     db.run("SELECT setval('shardid.all_shards', last_value + 1) FROM shardid.all_shards");
+    if !Edition::is_native() {
+        db.run("SELECT shardid.setup()");
+    }
 }
 
 /// Each role but the bootstrap superuser that `pg_init_privs` names, with the object.

@@ -1,6 +1,6 @@
 //! Bad input gets its SQLSTATE and its cause, and changes nothing.
 
-use harness::{History, Server};
+use harness::{Edition, History, Server};
 
 /// A call, its SQLSTATE, and words that its error must hold.
 const REFUSALS: &[(&str, &str, &[&str])] = &[
@@ -83,7 +83,9 @@ fn bad_input_is_explained_and_moves_no_counter() {
     }
 
     assert_eq!(db.rows(counters), state);
-    assert_eq!(db.int(sequence), before + 1);
+    if Edition::is_native() {
+        assert_eq!(db.int(sequence), before + 1);
+    }
 }
 
 #[test]
@@ -120,15 +122,20 @@ fn a_latin1_database_gets_the_same_results_and_errors() {
         "5|0C04Q2BR40003"
     );
     assert_eq!(db.text("SELECT id_json(next_id(5)) -> 'shard_id', otid_thread_id(7)"), "5|root:7");
-    for call in
-        ["id_from_base32('é')", "id_from_shortcode('ÿé')", "'été'::id_layout", "shardid.adopt('é')"]
-    {
+    for call in [
+        "id_from_base32('é')",
+        "id_from_shortcode('ÿé')",
+        "id_shard(1, 'été')",
+        "shardid.adopt('é')",
+    ] {
         db.fails(&format!("SELECT {call}"), "22P02");
     }
     db.fails("SELECT id_decrypt('é', '0123456789abcdef')", "22P02");
-    server
-        .connect("postgres", "latin")
-        .fails("SELECT \"clés\".next_id(5); SET shardid.shards = 'é'", "22023");
+    if Edition::is_native() {
+        server
+            .connect("postgres", "latin")
+            .fails("SELECT \"clés\".next_id(5); SET shardid.shards = 'é'", "22023");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Presets and custom layouts.
 
-use harness::{Server, assert_increasing, output_of};
+use harness::{Edition, Server, assert_increasing, output_of};
 
 #[test]
 fn every_preset_and_custom_layout_generates_and_decodes() {
@@ -53,7 +53,13 @@ fn layouts_are_read_as_typed_or_refused_with_the_cause() {
         "41/13/10@2026-01-02 02:00+02",
         "41/13/10@2026-01-02t00:00:00z",
     ] {
-        assert_eq!(db.text(&format!("SELECT '{typed}'::id_layout")), "41/13/10@2026-01-02");
+        assert_eq!(
+            db.text(&format!("SELECT layout FROM shardid.describe('{typed}')")),
+            "41/13/10@2026-01-02"
+        );
+        if Edition::is_native() {
+            assert_eq!(db.text(&format!("SELECT '{typed}'::id_layout")), "41/13/10@2026-01-02");
+        }
     }
     assert!(db.holds(
         "SELECT ' Twitter'::id_layout = '41/10/12@1288834974657' AND 'tsid'::id_layout <> 'discord'"
@@ -107,7 +113,9 @@ fn objects_that_name_a_layout_restore_under_other_settings() {
                       SELECT pg_get_indexdef('by_shard'::regclass), pg_get_viewdef('decoded');
                       SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef ORDER BY adnum";
     assert_eq!(copy.rows(everything), db.rows(everything));
-    assert!(copy.text(everything).contains("'41/13/10@2024-02-03T02:05:06.789Z'::id_layout"));
+    if Edition::is_native() {
+        assert!(copy.text(everything).contains("'41/13/10@2024-02-03T02:05:06.789Z'::id_layout"));
+    }
     assert!(
         copy.int("INSERT INTO events DEFAULT VALUES RETURNING id")
             > db.int("SELECT max(id) FROM events")

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use harness::{Server, assert_increasing};
+use harness::{Edition, Server, assert_increasing};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -71,7 +71,11 @@ fn otid_columns_use_their_index_and_mix_with_bigint() {
 fn new_connections_do_not_share_random_bits() {
     // Preloading is when a generator could be seeded before the fork.
     let server = harness::Setup {
-        settings: &["shared_preload_libraries = pg_shardid"],
+        settings: if Edition::is_native() {
+            &["shared_preload_libraries = pg_shardid"]
+        } else {
+            &[]
+        },
         ..Default::default()
     }
     .start();

@@ -62,7 +62,7 @@ fn bad_text_is_refused_with_the_cause_and_never_echoed_whole() {
             assert!(error.contains(cause) && error.len() < 600, "{error}");
         }
     }
-    assert!(db.fails("SELECT repeat('0', 1000000)::id_layout", "22P02").len() < 600);
+    assert!(db.fails("SELECT id_shard(1, repeat('0', 1000000)::id_layout)", "22P02").len() < 600);
     assert!(db.fails("SELECT id_from_base32('C04Q2BR40003')", "22P02").contains("must be 13"));
     assert!(db.fails("SELECT id_from_base32('8000000000000')", "22003").contains("63 bits"));
     assert!(db.fails("SELECT id_from_shortcode('IAAAAAAAAAA')", "22003").contains("63 bits"));

@@ -1,12 +1,14 @@
 //! The programs under `examples/`, and the SQL of their page.
 
+mod migrations;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Server, Setup, assert_increasing, from_script, output_of, project_path};
+use harness::{Edition, Server, Setup, assert_increasing, from_script, output_of, project_path};
 
 /// A copy of one example that a test may edit, and a server where it has yet to create the extension.
 struct Example {
@@ -15,11 +17,23 @@ struct Example {
 }
 
 impl Example {
-    fn named(name: &str) -> Self {
+    fn copy(name: &str) -> Self {
         let server = Setup { without_extension: true, ..Setup::default() }.start();
         let dir = server.dir().join(name);
         output_of(Command::new("cp").arg("-R").arg(project_path("examples").join(name)).arg(&dir));
         output_of(Command::new("chmod").args(["-R", "a+rX"]).arg(&dir));
+        Self { server, dir }
+    }
+
+    fn named(name: &str) -> Self {
+        let Self { server, dir } = Self::copy(name);
+        // With the SQL edition's file in, an example is left to create an extension that is there.
+        if Edition::under_test() == Edition::Sql {
+            Edition::Sql.install(&mut server.owner());
+            let edit = "s/pg_shardid/plpgsql/";
+            let sed = ["-type", "f", "-exec", "sed", "-i", edit, "{}", "+"];
+            output_of(Command::new("find").arg(&dir).args(sed));
+        }
         Self { server, dir }
     }
 

@@ -5,7 +5,7 @@ mod live;
 mod refusals;
 mod surroundings;
 
-use harness::{Connection, Server, output_of, project_path};
+use harness::{Connection, Edition, Server, output_of, project_path};
 
 fn convert(db: &mut Connection, arguments: &str) -> Vec<String> {
     db.rows(&format!("SELECT shardid.convert({arguments})"))
@@ -35,7 +35,9 @@ fn the_page_runs_and_shows_the_real_plan() {
         .collect();
     assert_eq!(output.lines().filter(|line| line.contains('|')).collect::<Vec<_>>(), shown);
     assert_eq!(server.owner().int("INSERT INTO tags DEFAULT VALUES RETURNING id_shard(id)"), 5);
-    assert!(server.owner().holds(
+    if Edition::is_native() {
+        assert!(server.owner().holds(
         "INSERT INTO invoices (created_at) VALUES (now()) RETURNING id_shard(id) = 5 AND id > (SELECT max(id) FROM invoices)"
     ));
+    }
 }

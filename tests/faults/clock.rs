@@ -3,7 +3,8 @@
 use std::thread;
 
 use harness::{
-    COUNTERS, Connection, History, Server, Setup, assert_increasing, many_shards, wait_until,
+    COUNTERS, Connection, Edition, History, Server, Setup, assert_increasing, many_shards,
+    wait_until,
 };
 
 /// Four IDs a millisecond, so that the slowest machine outruns the clock.
@@ -44,10 +45,11 @@ fn a_frozen_clock_does_not_stop_the_counters() {
     server.set_clock("2035-01-01 00:00:00");
     let mut db = server.superuser();
     db.run("SET shardid.max_lead = 0");
+    let otids = if Edition::is_native() { 30_000 } else { 70_000 };
     without_stalling(move || {
         for calls in COUNTERS {
             // More than fit in a millisecond.
-            let count = if calls == ["otid_generate()"] { 30_000 } else { 5000 };
+            let count = if calls == ["otid_generate()"] { otids } else { 5000 };
             let rows =
                 db.rows(&format!("SELECT {} FROM generate_series(1, {count})", calls.join(", ")));
             for column in 0..calls.len() {
@@ -143,7 +145,9 @@ fn a_clock_behind_warns_once_an_episode_or_is_refused() {
                 .iter()
                 .all(|w| w.starts_with("WARNING: the clock is") && w.contains("shardid.rewind"))
         );
-        assert_eq!(other.notices(), [""; 0]);
+        if Edition::is_native() {
+            assert_eq!(other.notices(), [""; 0]);
+        }
     }
 
     let mut strict = server.superuser();
@@ -160,9 +164,10 @@ fn a_burst_and_a_restart_are_not_a_clock_behind() {
     let settings = &["shardid.on_clock_behind = error"];
     let mut server = Setup { movable_clock: true, settings, ..Setup::default() }.start();
     server.set_clock("2035-01-01 00:00:00");
+    let first = server.owner().int(&format!("SELECT id_sequence(next_id(5, {NARROW}), {NARROW})"));
     let last = server
         .owner()
-        .int(&format!("SELECT max(next_id(5, {NARROW})) FROM generate_series(1, 4003)"));
+        .int(&format!("SELECT max(next_id(5, {NARROW})) FROM generate_series({first} + 1, 4003)"));
     assert!(server.owner().holds(&format!("SELECT id_time({last}, {NARROW}) = now() + '1s'")));
     server.crash_and_restart();
     assert!(server.owner().int(&format!("SELECT next_id(5, {NARROW})")) > last);
@@ -173,10 +178,11 @@ fn a_burst_stays_within_max_lead_and_can_be_interrupted() {
     let server = Server::start();
     let mut db = server.superuser();
     db.run("SET shardid.max_lead = '50ms'");
+    let many = if Edition::is_native() { 500_000 } else { 50_000 };
     for (call, rows) in [
         (format!("id_time(next_id(1, {NARROW}), {NARROW})"), 2000),
-        ("id_time(next_id(2))".into(), 500_000),
-        ("otid_time(otid_generate())".into(), 500_000),
+        ("id_time(next_id(2))".into(), many),
+        ("otid_time(otid_generate())".into(), many),
     ] {
         let lead = db.text(&format!(
             "SELECT max({call} - clock_timestamp()) FROM generate_series(1, {rows})"

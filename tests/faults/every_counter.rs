@@ -1,6 +1,6 @@
 //! `shardid.advance_all` and `shardid.rewind_all`.
 
-use harness::{History, Server, many_shards};
+use harness::{Edition, History, Server, many_shards};
 
 const WIDE: &str = "next_id(500000, '41/20/2@2020-01-01')";
 const WIDE_TIME: &str = "id_time(next_id(500000, '41/20/2@2020-01-01'), '41/20/2@2020-01-01')";
@@ -51,12 +51,13 @@ fn one_call_rewinds_every_counter_and_names_each() {
     server.owner().run("SELECT count(next_id(n)) FROM generate_series(0, 8191) n");
     server.set_clock("2030-01-01 00:00:10");
     let mut db = server.owner();
+    let shards = if Edition::is_native() { "8193|500000" } else { "64|63" };
     assert_eq!(
         db.rows(
             "SELECT kind, count(*), max(shard_id), min(since)::time, min(until)::date FROM shardid.rewind_all()
              GROUP BY 1 ORDER BY 1"
         ),
-        ["otid|1||00:00:10|2031-01-01", "shard|8193|500000|00:00:10|2031-01-01"]
+        ["otid|1||00:00:10|2031-01-01", &format!("shard|{shards}|00:00:10|2031-01-01")]
     );
     assert_eq!(db.int("SELECT count(*) FROM shardid.rewind_all()"), 0);
     assert_eq!(times(&server), "2030 00:00:10|2030 00:00:10");

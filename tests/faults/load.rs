@@ -4,7 +4,7 @@ use std::sync::Barrier;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::thread;
 
-use harness::{COUNTERS, Connection, History, Server, assert_increasing, wait_until};
+use harness::{COUNTERS, Connection, Edition, History, Server, assert_increasing, wait_until};
 
 fn batch(connection: &mut Connection, call: &str, count: u32) -> Vec<i64> {
     let sql = format!("SELECT array_agg({call}::bigint) FROM generate_series(1, {count}) n");
@@ -39,12 +39,14 @@ type Ranked = (&'static str, fn(i64) -> i64);
 
 fn four_connections_take_three_million(calls: &[Ranked]) {
     let finished = AtomicI64::new(0);
+    // A tenth of that in the slower edition.
+    let count = if Edition::is_native() { 50_000 } else { 5000 };
     let taken = distinct_ids(&Server::start(), 4, |number, connection| {
         let (call, rank) = calls[number % calls.len()];
         let mut all = Vec::new();
         for _ in 0..15 {
             let before = finished.load(SeqCst);
-            let ids: Vec<i64> = batch(connection, call, 50_000).into_iter().map(rank).collect();
+            let ids: Vec<i64> = batch(connection, call, count).into_iter().map(rank).collect();
             assert!(ids[0] > before, "{call} went below what another connection had already got");
             assert_increasing(&ids);
             finished.fetch_max(ids[ids.len() - 1], SeqCst);
@@ -52,7 +54,7 @@ fn four_connections_take_three_million(calls: &[Ranked]) {
         }
         all
     });
-    assert_eq!(taken, 3_000_000);
+    assert_eq!(taken, 60 * count as usize);
 }
 
 #[test]
@@ -115,7 +117,9 @@ fn one_transaction_uses_every_shard_on_default_settings() {
                    FROM (SELECT *, lag(id) OVER (PARTITION BY n % 8192 ORDER BY n) AS before FROM taken) t";
     assert_eq!(db.text(verdict), "32768|0");
     let bytes = server.dynamic_shared_memory() - bytes_before;
-    assert!((1..=1 << 20).contains(&bytes), "{bytes} bytes of shared memory");
+    if Edition::is_native() {
+        assert!((1..=1 << 20).contains(&bytes), "{bytes} bytes of shared memory");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use harness::{Connection, Installation, Server, Setup, assert_increasing, output_of};
+use harness::{Connection, Edition, Installation, Server, Setup, assert_increasing, output_of};
 
 const TABLES: &str = "
     CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5));
@@ -85,7 +85,11 @@ fn with_the_clock_set_back_repeats_no_id_and_keeps_fences_defaults_and_partition
     let old = Setup { movable_clock: true, installation, ..Setup::default() }.start();
     old.set_clock("+1d");
     let mut db = old.owner();
-    db.run(TABLES);
+    // The SQL edition has no id_shard_ops, and puts each shard in its place by another key.
+    let by_list = TABLES
+        .replace("HASH (id id_shard_ops)", "LIST ((id_shard(id) % 2))")
+        .replace("WITH (MODULUS 2, REMAINDER ", "IN (");
+    db.run(if Edition::is_native() { TABLES } else { &by_list });
     let fenced_id = db.int("SELECT next_id(7)");
     let token = db.text("CALL shardid.release(7, NULL)");
     let before = write_rows(&mut db);
@@ -110,7 +114,9 @@ fn with_the_clock_set_back_repeats_no_id_and_keeps_fences_defaults_and_partition
     assert_eq!(db.rows(placed), ["even|0|100", "odd|1|100"]);
     let id = db.int("SELECT min(id) FROM odd");
     let plan = db.text(&format!("EXPLAIN SELECT FROM by_shard WHERE id = {id}"));
-    assert!(plan.contains("odd") && !plan.contains("even"), "{plan}");
+    if Edition::is_native() {
+        assert!(plan.contains("odd") && !plan.contains("even"), "{plan}");
+    }
 
     db.fails("SELECT next_id(7)", "55000");
     assert_eq!(db.text("SELECT state FROM shardid.status WHERE shard_id = 7"), "fenced");

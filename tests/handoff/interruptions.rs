@@ -71,7 +71,7 @@ fn a_token_that_never_reached_its_client_is_given_again() {
     let mut admin = old.superuser();
     wait_until("the release waits", || {
         assert!(psql.try_wait().unwrap().is_none(), "the release did not wait");
-        admin.holds("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)")
+        admin.holds("SELECT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event IN ('virtualxid', 'PgSleep'))")
     });
     psql.kill().unwrap();
     psql.wait().unwrap();

@@ -8,7 +8,7 @@ mod waiting;
 
 use std::thread::{self, JoinHandle};
 
-use harness::{Connection, Server, wait_until};
+use harness::{Connection, Edition, Server, wait_until};
 use postgres::SimpleQueryMessage;
 
 fn release_sql(shard: i64) -> String {
@@ -86,8 +86,11 @@ impl Pending {
     /// Takes a wait event of `pg_stat_activity`, or a type of them.
     fn is_waiting_for(&mut self, event: &str) -> bool {
         let pid = self.pid;
+        // The SQL edition's release polls for the transactions that it waits for.
+        let polls = Edition::under_test() == Edition::Sql && matches!(event, "Lock" | "virtualxid");
         self.observer.holds(&format!(
-            "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = {pid} AND '{event}' IN (wait_event, wait_event_type))"
+            "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = {pid}
+               AND ('{event}' IN (wait_event, wait_event_type) OR {polls} AND wait_event = 'PgSleep'))"
         ))
     }
 

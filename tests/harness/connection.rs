@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 use postgres::error::DbError;
 use postgres::{Client, NoTls, SimpleQueryMessage};
 
+use crate::Edition;
+
 pub struct Connection {
     /// For parameters, cancelling, and statements that may fail.
     pub client: Client,
@@ -33,7 +35,7 @@ impl Connection {
     /// Every row of every statement, as `psql -At` prints it.
     #[track_caller]
     pub fn rows(&mut self, sql: &str) -> Vec<String> {
-        let messages = match self.client.simple_query(sql) {
+        let messages = match self.client.simple_query(&Edition::under_test().adapt(sql)) {
             Ok(messages) => messages,
             Err(error) => panic!("{sql}\n{error:?}"),
         };
@@ -78,7 +80,8 @@ impl Connection {
     /// Expects the SQLSTATE, and returns the message, the detail and the hint, a line each.
     #[track_caller]
     pub fn fails(&mut self, sql: &str, sqlstate: &str) -> String {
-        let Err(error) = self.client.batch_execute(sql) else { panic!("{sql}\nsucceeded") };
+        let result = self.client.batch_execute(&Edition::under_test().adapt(sql));
+        let Err(error) = result else { panic!("{sql}\nsucceeded") };
         let Some(error) = error.as_db_error() else { panic!("{sql}\n{error:?}") };
         assert_eq!(error.code().code(), sqlstate, "{sql}\n{error}");
         words(error)

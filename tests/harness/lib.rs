@@ -1,6 +1,7 @@
 //! Throwaway PostgreSQL servers with the extension in them, and short ways to talk to them.
 
 mod connection;
+mod edition;
 mod history;
 mod pages;
 mod programs;
@@ -10,6 +11,7 @@ mod spare;
 use std::time::{Duration, Instant};
 
 pub use connection::Connection;
+pub use edition::{Edition, sql_file};
 pub use history::{COUNTERS, History, many_shards};
 pub use pages::{project_path, sql_blocks, steps};
 pub use programs::{Installation, from_script, kill, output_of};

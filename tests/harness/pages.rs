@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Edition;
+
 pub fn project_path(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
 }
 
-/// The page's `sql` code blocks in order, but for those fenced as `sql norun`.
+/// The page's `sql` code blocks in order, but for those fenced as `sql norun` and those that
+/// the edition under test cannot run.
 pub fn sql_blocks(page: &str) -> Vec<String> {
     let text = std::fs::read_to_string(project_path(page)).unwrap();
     let blocks: Vec<String> = text
@@ -14,6 +17,7 @@ pub fn sql_blocks(page: &str) -> Vec<String> {
         .skip(1)
         .step_by(2)
         .filter_map(|block| block.strip_prefix("sql\n"))
+        .filter(|block| Edition::under_test().can_run(block))
         .map(String::from)
         .collect();
     assert!(!blocks.is_empty(), "{page} has no SQL");

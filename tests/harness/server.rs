@@ -10,13 +10,15 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 use super::programs::{from_script, scratch_dir, unprivileged};
-use super::{Connection, Installation, kill, output_of, sql_blocks, wait_until};
+use super::{Connection, Edition, Installation, kill, output_of, sql_blocks, wait_until};
 
 #[derive(Default)]
 pub struct Setup<'a> {
     /// Runs the server under libfaketime, for `set_clock`. It then makes only 100-200 IDs a millisecond.
     pub movable_clock: bool,
     pub without_extension: bool,
+    /// In place of the one under test.
+    pub edition: Option<Edition>,
     /// Lines for `postgresql.conf`.
     pub settings: &'a [&'a str],
     pub installation: Option<Installation>,
@@ -63,7 +65,7 @@ impl Setup<'_> {
         admin.run("CREATE ROLE owner LOGIN CREATEDB");
         admin.run("CREATE DATABASE app OWNER owner");
         if !self.without_extension {
-            server.owner().run("CREATE EXTENSION pg_shardid");
+            self.edition.unwrap_or_else(Edition::under_test).install(&mut server.owner());
         }
         server
     }
@@ -168,7 +170,7 @@ impl Server {
     #[track_caller]
     pub fn psql(&self, user: &str, script: &str) -> String {
         let path = self.dir().join("script.sql");
-        fs::write(&path, script).unwrap();
+        fs::write(&path, Edition::under_test().adapt(script)).unwrap();
         output_of(
             self.tool("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-U", user, "-f"]).arg(path),
         )

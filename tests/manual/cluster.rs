@@ -1,6 +1,6 @@
 //! The recipes of docs/cluster.md, and the trigger function that one of them uses.
 
-use harness::{Server, Setup, assert_increasing, steps, wait_until};
+use harness::{Edition, Server, Setup, assert_increasing, steps, wait_until};
 
 const PAGE: &str = "docs/cluster.md";
 const REPLICATING: [&str; 2] = ["wal_level = logical", "wal_retrieve_retry_interval = 100ms"];
@@ -38,6 +38,9 @@ fn recipes_on_one_server() {
     assert_eq!(db.int("SELECT id_shard(id) FROM comments WHERE body = 'copied'"), 7);
 
     let [partitions] = steps(PAGE, "Partitions by shard");
+    if !Edition::under_test().can_run(&partitions) {
+        return;
+    }
     let output = db.text(&partitions);
     assert!(
         output.starts_with("likes_1\n")
@@ -88,7 +91,10 @@ fn the_trigger_changes_only_the_id_and_explains_mistakes() {
             db.fails(&(attach(when, arguments) + "INSERT INTO t VALUES (NULL, 1)"), sqlstate);
         assert!(error.contains(words), "{error}");
     }
-    db.fails(r#"SELECT "Ids".next_id_trigger()"#, "39P01");
+    db.fails(
+        r#"SELECT "Ids".next_id_trigger()"#,
+        if Edition::is_native() { "39P01" } else { "0A000" },
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::Duration;
 
-use harness::{Server, Setup};
+use harness::{Edition, Server, Setup};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -63,16 +63,15 @@ struct Site {
 }
 
 impl Site {
-    fn start(resident: &Range<u32>) -> Self {
+    fn start(resident: &Range<u32>, edition: Edition) -> Self {
         let shards = format!(
-            "shardid.shards = '{}-{},{}-{}'",
+            "'{}-{},{}-{}'",
             MOVING.start,
             MOVING.end - 1,
             resident.start,
             resident.end - 1
         );
         let settings = &[
-            &shards,
             // A step of the clock would trip the timeouts.
             "wal_sender_timeout = 0",
             "wal_receiver_timeout = 0",
@@ -82,7 +81,15 @@ impl Site {
             "max_prepared_transactions = 16",
             "log_min_messages = error",
         ];
-        let primary = Setup { movable_clock: true, settings, ..Setup::default() }.start();
+        let primary =
+            Setup { movable_clock: true, settings, edition: Some(edition), ..Setup::default() }
+                .start();
+        match edition {
+            Edition::Native => primary.reconfigure(&[&format!("shardid.shards = {shards}")]),
+            Edition::Sql => {
+                primary.owner().run(&format!("SELECT shardid.configure('shards', {shards})"))
+            }
+        }
         primary.owner().run("CREATE TABLE stored (id bigint NOT NULL)");
         Self { standby: primary.synchronous_standby(), primary }
     }
@@ -104,7 +111,13 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
-        let sites = RESIDENT.each_ref().map(Site::start);
+        let second = if std::env::var_os("SHARDID_SQL_SITE").is_some() {
+            Edition::Sql
+        } else {
+            Edition::Native
+        };
+        println!("editions: Native and {second:?}");
+        let sites = [Site::start(&RESIDENT[0], Edition::Native), Site::start(&RESIDENT[1], second)];
         let addresses =
             Arc::new(Mutex::new(sites.each_ref().map(|site| site.primary.dir().into())));
         let mut cluster = Self {

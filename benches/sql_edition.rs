@@ -1,0 +1,95 @@
+//! The SQL edition beside the PL/pgSQL recipe, in a database of its own.
+
+use std::time::Duration;
+
+use harness::{Connection, Edition};
+
+use crate::Bench;
+use crate::inserts::fresh_table;
+use crate::pgbench::{Pgbench, mean_latencies, window};
+use crate::report::{Samples, interleaved, seconds, table};
+
+const ROWS: usize = 20_000;
+const RIVALS: [&str; 3] = ["usual_recipe", "recipe", "next_id"];
+
+fn judge(what: &str, [usual, recipe, next_id]: [&Samples; 3], limit: f64) {
+    next_id.ratio_at_most(&format!("{what}, to the usual recipe"), usual, limit);
+    next_id.ratio_at_most(&format!("{what}, to the recipe in one expression"), recipe, limit);
+}
+
+fn ns_a_row(db: &mut Connection, call: &str) -> f64 {
+    let query = format!("SELECT count({call}) FROM generate_series(1::bigint, {ROWS}) n");
+    seconds(|| db.run(&query)) * 1e9 / ROWS as f64
+}
+
+fn calls(bench: &mut Bench) {
+    let calls = [
+        "usual_recipe(5)",
+        "recipe(5)",
+        "next_id(5)",
+        "next_id(5, 'twitter')",
+        "otid_generate()",
+        "nextval('plain')",
+        "id_time(n)",
+        "id_time(n)",
+    ];
+    let (mut native, mut samples) = (bench.server.superuser(), calls.map(|_| Samples::default()));
+    for case in interleaved(bench.rounds * 20, calls.len()) {
+        let db = if case == calls.len() - 1 { &mut native } else { &mut bench.db };
+        samples[case].add(ns_a_row(db, calls[case]));
+    }
+    let [usual, recipe, next_id, .., id_time, native_id_time] = &samples;
+    table("The SQL edition in a query", &["Call", "ns a row", "× the usual recipe"]);
+    for (call, ours) in calls.iter().zip(&samples).take(calls.len() - 1) {
+        println!("| `{call}` | {} | {:.2} |", ours.spread(0), ours.ratio_to(usual));
+    }
+    println!();
+    judge("next_id in a query", [usual, recipe, next_id], 0.45);
+    id_time.ratio_at_most("id_time to the native one", native_id_time, 3.0);
+}
+
+fn bulk(bench: &mut Bench) {
+    let keys = RIVALS.map(|call| format!("bigint DEFAULT {call}(5)"));
+    let mut samples = RIVALS.map(|_| Samples::default());
+    for key in interleaved(bench.rounds * 4, keys.len()) {
+        fresh_table(bench, "rows", &keys[key]);
+        samples[key].add(seconds(|| {
+            bench.db.run("INSERT INTO rows (n) SELECT generate_series(1, 100000)")
+        }));
+    }
+    judge("a bulk insert", samples.each_ref(), 0.65);
+}
+
+/// On a quiet shard each call finds its counter behind the clock, and raises it.
+fn single_rows(bench: &mut Bench) {
+    for (load, clients, shard) in [("busy", 4, "5"), ("quiet", 1, ":shard")] {
+        let scripts = RIVALS.map(|call| {
+            fresh_table(bench, &format!("by_{call}"), "bigint");
+            format!(
+                "\\set shard random(0, 8191)\nINSERT INTO by_{call} VALUES ({call}({shard}), 1)"
+            )
+        });
+        let pgbench = Pgbench::start(bench, &scripts, clients, true, &[]);
+        let rounds: Vec<_> =
+            (0..bench.rounds * 3).map(|_| window(Duration::from_secs(1))).collect();
+        let log = pgbench.finish(bench);
+        let mut samples = RIVALS.map(|_| Samples::default());
+        for round in &rounds {
+            let means = mean_latencies(&log, scripts.len(), round);
+            samples.iter_mut().zip(means).for_each(|(samples, mean)| samples.add(mean));
+        }
+        let what = format!("single rows with fsync, {load}, {:.0} µs", samples[2].median());
+        judge(&what, samples.each_ref(), 1.25);
+    }
+}
+
+pub fn beside_the_recipe(bench: &mut Bench) {
+    bench.db.run("CREATE DATABASE sql_edition");
+    bench.db = bench.server.connect("postgres", "sql_edition");
+    Edition::Sql.install(&mut bench.db);
+    bench.db.run(include_str!("alternatives.sql"));
+    calls(bench);
+    bulk(bench);
+    single_rows(bench);
+    bench.db = bench.server.superuser();
+}

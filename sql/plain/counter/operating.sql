@@ -1,0 +1,151 @@
+-- Looking at the counters, and moving them.
+
+CREATE FUNCTION shardid._operate(command text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._require_writable(command), shardid._require_owner(), shardid._enter(command);
+END $$;
+COMMENT ON FUNCTION shardid._operate IS 'Checks the caller, and makes the transaction''s commit flush the counters';
+
+-- Two servers' clocks differ by less than an hour, and a wrong layout is off by years.
+CREATE FUNCTION shardid._advance_past(counter integer, id bigint, past_ms bigint, force boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ahead_ms bigint := past_ms - shardid._clock_ms();
+BEGIN
+    IF NOT shardid._not_null('force', force) AND ahead_ms > 3600000 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('ID %s is %s in the future', id, shardid._duration(ahead_ms)),
+            DETAIL = format('It reads as %s, and at most an hour ahead is accepted.', shardid._iso(past_ms)),
+            HINT = 'It was most likely made with another layout. If it is right, add force => true.';
+    END IF;
+    PERFORM shardid._advance(counter, past_ms + 1);
+END $$;
+COMMENT ON FUNCTION shardid._advance_past IS 'Puts a counter past an ID''s millisecond, if that is near or forced';
+
+CREATE FUNCTION shardid.advance(shard_id bigint, past_id bigint, layout @extschema@.id_layout DEFAULT 'instagram', force boolean DEFAULT false)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    packing shardid._packing := shardid._read_layout(layout);
+BEGIN
+    PERFORM shardid._operate('shardid.advance()'), shardid._not_null('past_id', past_id), shardid._valid_shard(shard_id, packing);
+    -- An ID of a lower shard is below all of this one's in its own millisecond.
+    PERFORM shardid._advance_past(shardid._counter(shard_id), past_id,
+        shardid._id_ms(past_id, packing) - (shardid._id_shard(past_id, packing) < shard_id)::integer, force);
+END $$;
+COMMENT ON FUNCTION shardid.advance IS 'Puts every later ID of the shard above past_id';
+
+CREATE FUNCTION shardid.advance_otid(past_otid bigint, force boolean DEFAULT false) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._operate('shardid.advance_otid()'), shardid._not_null('past_otid', past_otid);
+    PERFORM shardid._advance_past(64, past_otid, shardid._not_negative('otid', past_otid) >> 22, force);
+END $$;
+COMMENT ON FUNCTION shardid.advance_otid IS 'Puts every later OTID above past_otid';
+
+CREATE FUNCTION shardid.advance_all(margin interval) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._operate('shardid.advance_all()');
+    IF shardid._not_null('margin', margin) NOT BETWEEN interval '1 ms' AND interval '1 day' THEN
+        PERFORM shardid._out_of_range('margin', margin::text, 'A margin is from a millisecond to a day.');
+    END IF;
+    PERFORM shardid._advance(counter, greatest(shardid._clock_ms(), shardid._counter_ms(counter)) + ceil(date_part('epoch', margin) * 1000)::bigint)
+    FROM generate_series(0, 64) AS counter;
+END $$;
+COMMENT ON FUNCTION shardid.advance_all IS 'Puts every counter, known here or not, that far past both the clock and where it is';
+
+-- The floor comes down too, so it takes every lock: no counter may be on its way up meanwhile.
+CREATE FUNCTION shardid._rewind(counter integer, OUT since_ms bigint, OUT until_ms bigint)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    counter_ms bigint;
+    now_ms bigint;
+BEGIN
+    PERFORM shardid._lock(every) FROM generate_series(0, 65) AS every;
+    counter_ms := shardid._counter_ms(counter);
+    now_ms := shardid._clock_ms();
+    IF shardid._is_clock_behind(counter_ms, now_ms) THEN
+        PERFORM setval(shardid._sequence(counter), now_ms << 20);
+        PERFORM setval('shardid.all_shards_copy', max(shardid._counter_ms(every)) + 100) FROM generate_series(0, 64) AS every;
+        since_ms := now_ms;
+        until_ms := counter_ms + 1;
+        IF counter < 64 THEN
+            RAISE NOTICE 'rewound every shard that is % modulo 64', counter USING DETAIL = format(
+                'Shards %s, %s, %s and so on share one counter, and the IDs of each could come again.', counter, counter + 64, counter + 128);
+        END IF;
+    END IF;
+    RAISE SQLSTATE 'SHID0';
+EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+END $$;
+COMMENT ON FUNCTION shardid._rewind IS 'Brings a counter that the clock is behind back to it, and returns the time that it went back over';
+
+CREATE FUNCTION shardid._rewind_ids(counter integer, layout shardid._packing) RETURNS int8range
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN since_ms IS NULL THEN 'empty'
+                ELSE int8range(shardid._id_floor(since_ms, layout), nullif(shardid._id_floor(until_ms, layout), 9223372036854775807)) END
+    FROM shardid._rewind(counter)
+$$;
+COMMENT ON FUNCTION shardid._rewind_ids IS 'Rewinds a counter, and returns the IDs that could come again';
+
+CREATE FUNCTION shardid.rewind(shard_id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS int8range
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._operate('shardid.rewind()');
+    IF shard_id IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'shard_id must not be null', HINT = 'For OTIDs, call shardid.rewind_otid().';
+    END IF;
+    PERFORM shardid._valid_shard(shard_id, shardid._read_layout(layout));
+    RETURN shardid._rewind_ids(shardid._counter(shard_id), shardid._read_layout(layout));
+END $$;
+COMMENT ON FUNCTION shardid.rewind IS 'Brings a counter back from the future, and returns the IDs that could come again';
+
+CREATE FUNCTION shardid.rewind_otid() RETURNS int8range LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._operate('shardid.rewind_otid()');
+    RETURN shardid._rewind_ids(64, shardid._otid_packing());
+END $$;
+COMMENT ON FUNCTION shardid.rewind_otid IS 'Brings the OTID counter back from the future, and returns the OTIDs that could come again';
+
+CREATE FUNCTION shardid.rewind_all() RETURNS TABLE (shard_id integer, kind text, since timestamptz, until timestamptz)
+LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shardid._operate('shardid.rewind_all()');
+    SELECT nullif(counter, 64), CASE WHEN counter = 64 THEN 'otid' ELSE 'shard' END, shardid._timestamp(since_ms), shardid._timestamp(until_ms)
+    FROM generate_series(0, 64) AS counter, shardid._rewind(counter) WHERE since_ms IS NOT NULL
+$$;
+COMMENT ON FUNCTION shardid.rewind_all IS 'Brings every counter back from the future, and returns the times whose IDs could come again';
+
+CREATE FUNCTION shardid._has_listed_shard(counter integer, list text) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM unnest(shardid._read_shards(list)) AS shards WHERE lower(shards) + ((counter - lower(shards)) & 63) < upper(shards));
+EXCEPTION WHEN invalid_parameter_value THEN
+    RETURN false;
+END $$;
+COMMENT ON FUNCTION shardid._has_listed_shard IS 'Whether a list allows any shard of a counter';
+
+CREATE FUNCTION shardid._status()
+RETURNS TABLE (shard_id integer, kind text, state text, lead interval, counter_time timestamptz, ceiling timestamptz, generation bigint)
+LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT shard_id,
+           CASE WHEN shard_id IS NULL THEN 'otid' ELSE 'shard' END,
+           CASE WHEN fence.fenced THEN 'fenced'
+                WHEN counter < 64 AND NOT (SELECT bool_and(shardid._has_listed_shard(counter, list))
+                                           FROM unnest(shardid._shard_lists()) AS list) THEN 'not_listed'
+                WHEN shardid._is_clock_behind(counter_ms, now_ms) THEN 'clock_behind'
+                ELSE 'ok' END,
+           justify_hours(greatest(counter_ms - now_ms, 0) * interval '1 ms'),
+           shardid._timestamp(nullif(counter_ms, 0)),
+           shardid._timestamp(nullif(counter_ms, 0) + 1),
+           fence.generation
+    FROM (SELECT counter FROM generate_series(0, 63) AS counter WHERE shardid._counter_ms(counter) > 0
+          UNION SELECT shard_id FROM shardid.fences
+          UNION SELECT NULL) AS used (shard_id)
+    LEFT JOIN shardid.fences AS fence USING (shard_id),
+    coalesce(shardid._counter(shard_id::bigint), 64) AS counter,
+    LATERAL (SELECT shardid._counter_ms(counter), shardid._clock_ms()) AS reading (counter_ms, now_ms)
+    ORDER BY shard_id
+$$;
+COMMENT ON FUNCTION shardid._status IS 'The rows of shardid.status';
+
+CREATE VIEW shardid.status AS SELECT * FROM shardid._status();
+COMMENT ON VIEW shardid.status IS 'A row for each counter in use and each shard that was handed off, and one with a null shard_id for OTIDs';
+GRANT SELECT ON shardid.status TO PUBLIC;

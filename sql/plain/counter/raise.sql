@@ -1,0 +1,142 @@
+-- Raising a counter into a new millisecond.
+--
+-- setval could lower a sequence that others are drawing from, so only the holder of the counter's lock
+-- calls it, with a target more than 2^19 above what it has just read. Meanwhile the others can accept at
+-- most 65,536 ticks, and then each waits for the lock. So the sequence only rises, however long the
+-- holder stalls and whatever the clock does.
+
+CREATE FUNCTION shardid._safe_ms(tick bigint) RETURNS bigint LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT ((tick OPERATOR(pg_catalog.+) 524288) OPERATOR(pg_catalog.>>) 20) OPERATOR(pg_catalog.+) 1
+$$;
+COMMENT ON FUNCTION shardid._safe_ms IS 'The first millisecond that others cannot reach from a tick while the lock is held';
+
+-- Not random(), which would follow and disturb the caller's setseed.
+CREATE FUNCTION shardid._random_bits() RETURNS integer LANGUAGE sql PARALLEL SAFE AS $$
+    SELECT pg_catalog.uuid_hash(pg_catalog.gen_random_uuid())
+$$;
+COMMENT ON FUNCTION shardid._random_bits IS '32 random bits';
+
+-- The native edition starts every counter from this sequence, so any dump is safe there too. The caller
+-- holds a counter's lock, in a block that it leaves by an exception.
+CREATE FUNCTION shardid._raise_floor(unix_ms bigint) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._lock(65);
+    RETURN setval('shardid.all_shards_copy', greatest(pg_sequence_last_value('shardid.all_shards_copy'), unix_ms + 100));
+END $$;
+COMMENT ON FUNCTION shardid._raise_floor IS 'Puts the floor above a millisecond';
+
+-- pg_sleep follows the wall clock, and would sleep through a step back.
+CREATE FUNCTION shardid._await_next_ms(now_ms bigint) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    since timestamptz := clock_timestamp();
+BEGIN
+    FOR turn IN 1 .. 100000 LOOP
+        EXIT WHEN shardid._clock_ms() <> now_ms OR turn > 100 AND clock_timestamp() = since;
+    END LOOP;
+    RETURN shardid._clock_ms();
+END $$;
+COMMENT ON FUNCTION shardid._await_next_ms IS 'Waits for the clock to leave a millisecond, unless it has stopped, and returns it';
+
+CREATE FUNCTION shardid._is_in_lifetime(unix_ms bigint, layout shardid._packing) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (unix_ms OPERATOR(pg_catalog.>=) (layout).epoch_ms)
+       AND (unix_ms OPERATOR(pg_catalog.<=) least((layout).last_ms, shardid._end_ms() OPERATOR(pg_catalog.-) 1))
+$$;
+COMMENT ON FUNCTION shardid._is_in_lifetime IS 'Whether a layout has IDs of a millisecond that a counter can reach';
+
+CREATE FUNCTION shardid._refuse_time(unix_ms bigint, layout shardid._packing) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF unix_ms < layout.epoch_ms THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('layout %s does not begin until %s', layout.name, shardid._iso(layout.epoch_ms)),
+            DETAIL = format('The next ID would be of %s.', shardid._iso(unix_ms)),
+            HINT = 'Check the server''s clock, or use a layout with an earlier epoch.';
+    ELSIF layout.name = 'otid' THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('OTIDs ended at %s', shardid._iso(layout.last_ms)),
+            DETAIL = format('The next OTID would be of %s.', shardid._iso(unix_ms)),
+            HINT = 'Check the server''s clock and shardid.status.';
+    END IF;
+    RAISE sequence_generator_limit_exceeded USING
+        MESSAGE = format('layout %s ended at %s', layout.name, shardid._iso(least(layout.last_ms, shardid._end_ms() - 1))),
+        DETAIL = format('The next ID would be of %s.', shardid._iso(unix_ms)),
+        HINT = 'Check the server''s clock and shardid.status, or use a layout with a later epoch.';
+END $$;
+COMMENT ON FUNCTION shardid._refuse_time IS 'The error for a millisecond outside a layout''s lifetime';
+
+-- A connection warns once an episode: again only when the clock has passed where the counter then was, or
+-- the counter was rewound.
+CREATE FUNCTION shardid._report_clock_behind(counter integer, counter_ms bigint, now_ms bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    refuse boolean := coalesce(shardid._read_on_clock_behind(nullif(current_setting('shardid.on_clock_behind', true), '')),
+                               (shardid._stored()).on_clock_behind) = 'error';
+    warned text := 'pg_shardid.warned_' || counter::text;
+    message text;
+    detail text;
+    hint text;
+BEGIN
+    IF NOT refuse AND nullif(current_setting(warned, true), '')::bigint BETWEEN now_ms AND counter_ms THEN
+        RETURN false;
+    END IF;
+    message := format('the clock is %s behind %s', shardid._duration(counter_ms - now_ms),
+                      CASE WHEN counter = 64 THEN 'the OTID counter' ELSE format('the counter of shard %s (modulo 64)', counter) END);
+    detail := format('The clock reads %s, and the counter is at %s.', shardid._iso(now_ms), shardid._iso(counter_ms));
+    hint := format('Correct the clock, or let it catch up. If it is right now and was wrong before, call %s.',
+                   CASE WHEN counter = 64 THEN 'shardid.rewind_otid()' ELSE format('shardid.rewind(%s)', counter) END);
+    IF refuse THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = message, DETAIL = detail, HINT = hint;
+    END IF;
+    RAISE WARNING USING MESSAGE = message, DETAIL = detail, HINT = hint;
+    RETURN set_config(warned, counter_ms::text, false) IS NOT NULL;
+END $$;
+COMMENT ON FUNCTION shardid._report_clock_behind IS 'Warns of a clock that is behind a counter, or refuses';
+
+-- Any role may call this with any arguments, and can do no more by it than by taking IDs.
+CREATE FUNCTION shardid._raise(counter integer, tick bigint, layout shardid._packing) RETURNS bigint
+LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    now_ms bigint := shardid._clock_ms();
+    unix_ms bigint := tick >> 20;
+    done boolean;
+BEGIN
+    IF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
+        BEGIN
+            tick := CASE WHEN shardid._lock(counter) THEN nextval(shardid._sequence(counter)) END;
+            now_ms := shardid._clock_ms();
+            unix_ms := tick >> 20;
+            IF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
+                unix_ms := shardid._safe_ms(tick);
+                -- A healthy clock moves on meanwhile, so the lead never grows. One that is behind costs
+                -- a millisecond, and never the length of the step.
+                IF unix_ms > now_ms THEN
+                    IF unix_ms > now_ms + shardid._max_lead_ms() THEN
+                        now_ms := shardid._await_next_ms(now_ms);
+                    END IF;
+                    tick := 0;
+                ELSE
+                    -- A first number of 0 would make id % n uneven, and so would one carried over
+                    -- where two shards take turns on the counter.
+                    tick := CASE WHEN counter = 64 THEN shardid._random_bits() ELSE hashint8(tick) END & layout.max_number & 65535;
+                END IF;
+                unix_ms := greatest(unix_ms, now_ms);
+                IF shardid._is_in_lifetime(unix_ms, layout) THEN
+                    IF (pg_sequence_last_value('shardid.all_shards_copy') > unix_ms + 1) IS NOT TRUE THEN
+                        done := shardid._raise_floor(unix_ms) > 0;
+                    END IF;
+                    tick := setval(shardid._sequence(counter), (unix_ms << 20) | tick);
+                END IF;
+            END IF;
+            RAISE SQLSTATE 'SHID0';
+        EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+        END;
+    END IF;
+
+    IF NOT shardid._is_in_lifetime(unix_ms, layout) THEN
+        RETURN shardid._refuse_time(unix_ms, layout);
+    ELSIF unix_ms > now_ms THEN
+        done := shardid._is_clock_behind(unix_ms, now_ms) AND shardid._report_clock_behind(counter, unix_ms, now_ms);
+    END IF;
+    RETURN tick;
+END $$;
+COMMENT ON FUNCTION shardid._raise IS 'A tick to use in place of one that the generator could not accept by itself';

@@ -1,0 +1,219 @@
+-- Settings and fences, as the generators see them.
+--
+-- An owner who is no superuser cannot store a custom setting, so settings are rows, as fences are. A
+-- trigger compiles both tables into functions. The planner inlines those, no snapshot hides a new
+-- definition, and a transaction has it as soon as it takes a lock. They and their callers must not be
+-- IMMUTABLE, or plans would keep the result without noting where it came from.
+
+CREATE FUNCTION shardid._invalid_setting(name text, value text, cause text, state text DEFAULT '22023') RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE USING ERRCODE = state, DETAIL = cause,
+        MESSAGE = format('shardid.%s has the invalid value %s', name, shardid._quote(shardid._to_ascii(value)));
+END $$;
+COMMENT ON FUNCTION shardid._invalid_setting IS 'The error for a setting that cannot be read';
+
+CREATE FUNCTION shardid._read_shards(value text, state text DEFAULT '22023') RETURNS int8range[]
+LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- The octal is an en dash.
+    list text COLLATE "C" := replace(shardid._to_ascii(value), E'\\342\\200\\223', '-');
+    entry text COLLATE "C";
+    ends text[];
+    low bigint;
+    high bigint;
+    ranges int8range[] := '{}';
+BEGIN
+    IF lower(list) = 'all' THEN
+        RETURN ARRAY[int8range(0, 2147483648)];
+    ELSIF lower(list) IN ('none', '') THEN
+        RETURN ranges;
+    END IF;
+    FOREACH entry IN ARRAY regexp_split_to_array(regexp_replace(list, ' *,$', ''), ' *, *') LOOP
+        ends := regexp_match(entry, '^([0-9]+)(?: *- *([0-9]+))?$');
+        low := shardid._whole_number(ends[1], 2147483647);
+        high := shardid._whole_number(coalesce(ends[2], ends[1]), 2147483647);
+        IF entry = '' THEN
+            PERFORM shardid._invalid_setting('shards', value, 'The list has an empty entry.', state);
+        -- In "1,024" the comma may group thousands, and then shards 1 and 24 were never meant.
+        ELSIF ends[1] LIKE '0__' OR ends[2] LIKE '0__' THEN
+            PERFORM shardid._invalid_setting('shards', value,
+                format('%s has a leading zero. Write numbers without separators.', shardid._quote(entry)), state);
+        ELSIF low IS NULL OR high IS NULL THEN
+            PERFORM shardid._invalid_setting('shards', value,
+                format('%s is not a shard from 0 to 2147483647, or a range such as 0-1023.', shardid._quote(entry)), state);
+        ELSIF low > high THEN
+            PERFORM shardid._invalid_setting('shards', value, format('The range %s runs backwards.', shardid._quote(entry)), state);
+        END IF;
+        ranges := ranges || int8range(low, high + 1);
+    END LOOP;
+    RETURN ranges;
+END $$;
+COMMENT ON FUNCTION shardid._read_shards IS 'The ranges of a list of shards';
+
+CREATE FUNCTION shardid._read_shard_id(value text) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN btrim(value) <> '-1' THEN coalesce(shardid._whole_number(btrim(value), 2147483647),
+        shardid._invalid_setting('shard_id', value, 'A shard is a whole number from 0 to 2147483647.')) END;
+END $$;
+COMMENT ON FUNCTION shardid._read_shard_id IS 'The value of shard_id, or null if that leaves it unset';
+
+CREATE FUNCTION shardid._read_max_lead(value text) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts text[] := regexp_match(value COLLATE "C", '^ *([0-9]{1,10}(?:[.][0-9]{1,10})?) *(|ms|s|min|h) *$');
+    ms bigint := parts[1]::numeric * CASE parts[2] WHEN 's' THEN 1000 WHEN 'min' THEN 60000 WHEN 'h' THEN 3600000 ELSE 1 END;
+BEGIN
+    RETURN CASE WHEN ms <= 3600000 THEN ms
+                ELSE shardid._invalid_setting('max_lead', value, 'It is from 0 to an hour, in ms, s, min or h, as in ''500ms''.') END;
+END $$;
+COMMENT ON FUNCTION shardid._read_max_lead IS 'The value of max_lead in milliseconds';
+
+CREATE FUNCTION shardid._read_on_clock_behind(value text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN lower(value COLLATE "C") IN ('warn', 'error') THEN lower(value COLLATE "C")
+                ELSE shardid._invalid_setting('on_clock_behind', value, 'It is warn or error.')::text END
+$$;
+COMMENT ON FUNCTION shardid._read_on_clock_behind IS 'The value of on_clock_behind';
+
+CREATE TYPE shardid._settings AS (shards text, shard_id bigint, max_lead_ms bigint, on_clock_behind text);
+COMMENT ON TYPE shardid._settings IS 'The stored settings, with their defaults';
+
+CREATE FUNCTION shardid._define(signature text, result text, body text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    function regprocedure := to_regprocedure(signature);
+    seen text := (SELECT prosrc FROM pg_proc WHERE oid = function);
+BEGIN
+    -- pg_get_functiondef reads past the snapshot. If that hides a definition, it hides the rows behind it too.
+    IF strpos(pg_get_functiondef(function), '$' || seen || '$') = 0 THEN
+        RAISE serialization_failure USING MESSAGE = 'could not serialize access due to a concurrent change of fences or settings',
+            HINT = 'Run it again.';
+    ELSIF seen IS DISTINCT FROM body THEN
+        EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS %s LANGUAGE sql STABLE PARALLEL SAFE AS %L', signature, result, body);
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._define IS 'Gives a compiled function its body';
+
+CREATE FUNCTION shardid._compile() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    typed jsonb;
+    settings shardid._settings;
+    bounds bigint[];
+BEGIN
+    LOCK shardid.settings IN SHARE ROW EXCLUSIVE MODE;
+    typed := (SELECT jsonb_object_agg(name, value) FROM shardid.settings);
+    settings := (shardid._to_ascii(coalesce(typed ->> 'shards', 'all')), shardid._read_shard_id(typed ->> 'shard_id'),
+                 shardid._read_max_lead(coalesce(typed ->> 'max_lead', '1s')),
+                 shardid._read_on_clock_behind(coalesce(typed ->> 'on_clock_behind', 'warn')));
+    PERFORM shardid._define('shardid._stored()', 'shardid._settings', format('SELECT %L::shardid._settings', settings));
+
+    -- The shards at which "listed and not fenced" changes. A shard is open if an odd number are not above it.
+    WITH listed AS (SELECT unnest(shardid._read_shards(settings.shards)) AS shards),
+         fenced AS (SELECT shard_id::bigint FROM shardid.fences WHERE fenced),
+         edges (shard) AS (SELECT unnest(ARRAY[lower(shards), upper(shards)]) FROM listed
+                           UNION SELECT unnest(ARRAY[shard_id, shard_id + 1]) FROM fenced),
+         states AS (SELECT shard, EXISTS (SELECT FROM listed WHERE shards @> shard) AND shard NOT IN (TABLE fenced) AS open FROM edges),
+         changes AS (SELECT shard, open <> lag(open, 1, false) OVER (ORDER BY shard) AS changed FROM states)
+    SELECT coalesce(array_agg(shard ORDER BY shard), '{}') INTO bounds FROM changes WHERE changed;
+    PERFORM shardid._define('shardid._is_open(bigint)', 'boolean', CASE WHEN bounds = '{0,2147483648}' THEN 'SELECT true' ELSE
+        format('SELECT (pg_catalog.width_bucket($1, %L::bigint[]) OPERATOR(pg_catalog.&) 1)::boolean', bounds) END);
+END $$;
+COMMENT ON FUNCTION shardid._compile IS 'Compiles the settings and the fences into _stored and _is_open';
+
+SELECT shardid._compile();
+COMMENT ON FUNCTION shardid._stored IS 'The stored settings, compiled';
+COMMENT ON FUNCTION shardid._is_open IS 'Whether a shard is in the stored list and not fenced, compiled';
+
+CREATE FUNCTION shardid._compile_trigger() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM shardid._compile();
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION shardid._compile_trigger IS 'Compiles the settings and the fences after each change';
+
+CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.fences EXECUTE FUNCTION shardid._compile_trigger();
+COMMENT ON TRIGGER compile ON shardid.fences IS 'Brings a change to the generators';
+CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.settings EXECUTE FUNCTION shardid._compile_trigger();
+COMMENT ON TRIGGER compile ON shardid.settings IS 'Brings a change to the generators';
+ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile;
+ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile;
+
+CREATE FUNCTION shardid.configure(name text, value text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    setting text := regexp_replace(lower(btrim(shardid._not_null('name', name)) COLLATE "C"), '^shardid[.]', '');
+BEGIN
+    PERFORM shardid._require_owner();
+    IF setting NOT IN ('shards', 'shard_id', 'max_lead', 'on_clock_behind') THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('there is no setting %s', shardid._quote(name)),
+            HINT = 'The settings are shards, shard_id, max_lead and on_clock_behind.';
+    END IF;
+    LOCK shardid.settings IN SHARE ROW EXCLUSIVE MODE;
+    -- Compiling checks the value.
+    IF value IS NULL THEN
+        DELETE FROM shardid.settings WHERE settings.name = setting;
+    ELSE
+        INSERT INTO shardid.settings VALUES (setting, value) ON CONFLICT ON CONSTRAINT settings_pkey DO UPDATE SET value = excluded.value;
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid.configure IS 'Stores shards, shard_id, max_lead or on_clock_behind for the database; null restores the default';
+
+-- Any role can SET these names, so what is set that way may only tighten the stored list and lead. It
+-- reads as '' once a SET LOCAL has ended.
+CREATE FUNCTION shardid._max_lead_ms() RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT least((shardid._stored()).max_lead_ms, shardid._read_max_lead(
+        CASE WHEN pg_catalog.current_setting('shardid.max_lead', true) OPERATOR(pg_catalog.<>) ''
+             THEN pg_catalog.current_setting('shardid.max_lead') END))
+$$;
+COMMENT ON FUNCTION shardid._max_lead_ms IS 'How far a burst may run ahead of the clock';
+
+CREATE FUNCTION shardid._is_clock_behind(counter_ms bigint, now_ms bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT (counter_ms OPERATOR(pg_catalog.-) now_ms) OPERATOR(pg_catalog.>) (shardid._max_lead_ms() OPERATOR(pg_catalog.+) 101)
+$$;
+COMMENT ON FUNCTION shardid._is_clock_behind IS 'Whether a counter is further ahead than a burst and then a restore can put it';
+
+CREATE FUNCTION shardid._shard_lists() RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    of_session text := current_setting('shardid.shards', true);
+    of_server text;
+BEGIN
+    IF of_session IS NOT NULL THEN
+        -- What a SET has hidden shows only on a reset, which the exception undoes.
+        BEGIN
+            of_server := nullif(set_config('shardid.shards', NULL, true), '');
+            RAISE SQLSTATE 'SHID0';
+        EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+        END;
+    END IF;
+    RETURN array_remove(ARRAY[(shardid._stored()).shards, of_session, nullif(of_server, of_session)], NULL);
+END $$;
+COMMENT ON FUNCTION shardid._shard_lists IS 'The lists that a shard must be in: the stored one, and those set as shardid.shards';
+
+CREATE FUNCTION shardid._list_without(shard_id bigint) RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    list text;
+BEGIN
+    FOREACH list IN ARRAY shardid._shard_lists() LOOP
+        IF list <> 'all' AND NOT shard_id <@ ANY (shardid._read_shards(list, '55000')) THEN
+            RETURN list;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION shardid._list_without IS 'The list that leaves a shard out, or null if it is listed';
+
+CREATE FUNCTION shardid.current_shard() RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    typed pg_catalog.text COLLATE pg_catalog."C" := pg_catalog.current_setting('shardid.shard_id', true);
+    shard bigint := CASE WHEN typed OPERATOR(pg_catalog.~) '^[0-9]{1,9}$' THEN typed::bigint
+                         WHEN typed OPERATOR(pg_catalog.<>) '' THEN shardid._read_shard_id(typed)
+                         ELSE (shardid._stored()).shard_id END;
+BEGIN
+    IF shard IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'shardid.shard_id is not set',
+            HINT = 'Set it for the session, store it with shardid.configure, or name a shard: next_id(5).';
+    END IF;
+    RETURN shard;
+END $$;
+COMMENT ON FUNCTION shardid.current_shard() IS 'The value of shardid.shard_id, or an error while it is unset';

@@ -1,0 +1,118 @@
+-- Making the counters, and taking over from the native edition's.
+
+CREATE FUNCTION shardid._native_sequences() RETURNS TABLE (sequence regclass, counter integer)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT oid::regclass, coalesce(shardid._counter(substring(relname::text FROM '[0-9]+')::bigint), 64) FROM pg_class
+    WHERE relnamespace = 'shardid'::regnamespace AND relkind = 'S' AND relname::text ~ '^(shard_[0-9]{1,10}|otid_counter)$'
+$$;
+COMMENT ON FUNCTION shardid._native_sequences IS 'The native edition''s sequences, and the counter that takes over from each';
+
+-- A floor that only these counters have written is at most 100 ms past the furthest of them.
+CREATE FUNCTION shardid._has_native_state() RETURNS boolean LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT (pg_sequence_last_value('shardid.all_shards') > 2 OR EXISTS (SELECT FROM shardid._native_sequences())
+            OR pg_sequence_last_value('shardid.all_shards_copy') > max(shardid._counter_ms(counter)) + 100) IS TRUE
+    FROM generate_series(0, 64) AS counter
+$$;
+COMMENT ON FUNCTION shardid._has_native_state IS 'Whether the schema tells of IDs that the counters may not be above';
+
+-- A script that resets every sequence changes all_shards too, and that alone is put right here.
+CREATE FUNCTION shardid._require_setup() RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass(shardid._counter_name(0)) IS NULL OR shardid._has_native_state() THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the counters of pg_shardid are not set up',
+            DETAIL = 'Schema shardid lacks them, or holds those of the native edition.',
+            HINT = 'Once any restore has finished, run SELECT shardid.setup() as the schema''s owner.';
+    END IF;
+    RETURN setval('shardid.all_shards', 2) = 2;
+END $$;
+COMMENT ON FUNCTION shardid._require_setup IS 'Refuses to go on until shardid.setup() has run, if it must';
+
+CREATE FUNCTION shardid._require_writable(command text) RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_read_only') = 'on' THEN
+        RAISE read_only_sql_transaction USING MESSAGE = format('cannot execute %s in a read-only transaction', command);
+    END IF;
+    RETURN true;
+END $$;
+COMMENT ON FUNCTION shardid._require_writable IS 'Refuses a read-only transaction, and so a standby';
+
+-- A restore may have left these out, and whatever default privileges have given, others must not write here.
+CREATE FUNCTION shardid._set_privileges() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+BEGIN
+    GRANT USAGE ON SCHEMA shardid TO PUBLIC;
+    FOR statement IN
+        WITH wanted (relation, privileges, owner, acl) AS (
+            SELECT oid::regclass, CASE WHEN relname = 'issuers' THEN '{SELECT,UPDATE}' WHEN relname::text ^@ 'ticks_' THEN '{SELECT,USAGE}'
+                                       ELSE '{SELECT}'::text[] END, relowner, relacl
+            FROM pg_class WHERE relnamespace = 'shardid'::regnamespace AND relkind IN ('r', 'S', 'v')
+              AND (relkind = 'v' OR relname::text ~ '^(fences|settings|issuers|all_shards(_copy)?|ticks_.*)$'))
+        SELECT format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, relation, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+        FROM wanted, aclexplode(acl) WHERE grantee <> owner AND privilege_type <> ALL (privileges)
+        UNION ALL
+        SELECT format('GRANT %s ON %s TO PUBLIC', array_to_string(privileges, ', '), relation) FROM wanted
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION shardid._set_privileges IS 'Gives every role what it needs to take IDs and to dump, and no more';
+
+CREATE FUNCTION shardid._create_sequence(name text, comment text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass(name) IS NULL THEN
+        EXECUTE format('CREATE SEQUENCE %1$s; ALTER SEQUENCE %1$s OWNER TO %2$s; COMMENT ON SEQUENCE %1$s IS %3$L',
+                       name, (SELECT nspowner::regrole FROM pg_namespace WHERE nspname = 'shardid'), comment);
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._create_sequence IS 'Makes a sequence for the schema''s owner, unless it exists';
+
+CREATE FUNCTION shardid._advance(counter integer, unix_ms bigint) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tick bigint;
+BEGIN
+    PERFORM shardid._lock(counter);
+    tick := coalesce(pg_sequence_last_value(shardid._sequence(counter)), 0);
+    IF tick >> 20 < least(unix_ms, shardid._end_ms()) THEN
+        unix_ms := greatest(least(unix_ms, shardid._end_ms()), shardid._safe_ms(tick));
+        PERFORM shardid._raise_floor(unix_ms);
+        PERFORM setval(shardid._sequence(counter), unix_ms << 20);
+    END IF;
+    RAISE SQLSTATE 'SHID0';
+EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+END $$;
+COMMENT ON FUNCTION shardid._advance IS 'Puts every later tick of a counter in that millisecond or above';
+
+CREATE FUNCTION shardid.setup() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    native record;
+    floor_ms bigint;
+BEGIN
+    PERFORM shardid._require_writable('shardid.setup()'), shardid._require_owner(), shardid._compile();
+    PERFORM shardid._create_sequence('shardid.all_shards_copy', 'A Unix millisecond above every ID');
+    PERFORM shardid._create_sequence(shardid._counter_name(counter), CASE WHEN counter = 64 THEN 'The counter of OTIDs'
+                                     ELSE format('The counter of the shards that are %s modulo 64', counter) END)
+    FROM generate_series(0, 64) AS counter;
+    PERFORM shardid._set_privileges();
+
+    floor_ms := greatest(pg_sequence_last_value('shardid.all_shards'), pg_sequence_last_value('shardid.all_shards_copy'));
+    IF shardid._has_native_state() THEN
+        PERFORM shardid._advance(counter, floor_ms) FROM generate_series(0, 64) AS counter WHERE floor_ms > 2;
+    END IF;
+    -- Left here, they would undo a later rewind. Reading one locks it until the transaction ends, and a
+    -- default server has room for as many as the native edition makes.
+    FOR native IN SELECT * FROM shardid._native_sequences() LOOP
+        PERFORM shardid._advance(native.counter, coalesce(pg_sequence_last_value(native.sequence), 0));
+        EXECUTE format('DROP SEQUENCE %s', native.sequence);
+    END LOOP;
+    IF pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2 THEN
+        -- The restart gives the sequence a new file, so that a rollback, which takes new counters away, undoes this too.
+        ALTER SEQUENCE shardid.all_shards RESTART;
+        PERFORM setval('shardid.all_shards', 2);
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid.setup IS 'Starts the counters above those of a native database whose dump was restored; safe to repeat';

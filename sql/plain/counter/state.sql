@@ -1,0 +1,70 @@
+-- What is stored. A counter is a sequence that holds a tick: a Unix millisecond, shifted by 20 bits, and
+-- a number within it. Shard s counts on counter s % 64, and OTIDs on counter 64. They are all made at
+-- installation, since making one on first use would block, deadlock, and be undone by a rollback.
+
+CREATE TABLE shardid.fences (
+    shard_id   integer PRIMARY KEY CHECK (shard_id OPERATOR(pg_catalog.>=) 0),
+    generation bigint  NOT NULL,
+    fenced     boolean NOT NULL,
+    ceiling_ms bigint
+);
+COMMENT ON TABLE shardid.fences IS 'The latest hand-off of each shard that was released or adopted here';
+
+CREATE TABLE shardid.settings (name text PRIMARY KEY, value text NOT NULL);
+COMMENT ON TABLE shardid.settings IS 'What shardid.configure has stored';
+
+-- Every dump of the native edition sets this sequence, and never to 2.
+CREATE SEQUENCE shardid.all_shards START 2;
+COMMENT ON SEQUENCE shardid.all_shards IS 'Holds 2, unless a dump of the native edition was restored and shardid.setup() has yet to run';
+
+CREATE SEQUENCE shardid.issuers;
+COMMENT ON SEQUENCE shardid.issuers IS 'Written by each transaction that takes IDs, so that its commit is flushed and shardid.release finds it';
+
+CREATE FUNCTION shardid._counter_name(counter integer) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'shardid.ticks_' || CASE WHEN counter = 64 THEN 'otid' ELSE counter::text END
+$$;
+COMMENT ON FUNCTION shardid._counter_name IS 'The name of a counter''s sequence';
+
+-- A constant array, so that no call looks a name up.
+DO $do$
+BEGIN
+    EXECUTE pg_catalog.format(
+        'CREATE %s FUNCTION shardid._sequence(counter integer) RETURNS regclass LANGUAGE sql STABLE AS %L',
+        CASE WHEN pg_catalog.to_regproc('shardid._sequence') IS NOT NULL THEN 'OR REPLACE' END,
+        pg_catalog.format('SELECT (%L::pg_catalog.regclass[])[counter]', pg_catalog.concat('[0:64]=',
+            ARRAY(SELECT shardid._counter_name(counter) FROM pg_catalog.generate_series(0, 64) AS counter))));
+END $do$;
+COMMENT ON FUNCTION shardid._sequence IS 'A counter''s sequence';
+
+CREATE FUNCTION shardid._counter(shard_id bigint) RETURNS integer LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT (shard_id OPERATOR(pg_catalog.&) 63::bigint)::integer
+$$;
+COMMENT ON FUNCTION shardid._counter IS 'The counter of a shard';
+
+CREATE FUNCTION shardid._counter_ms(counter integer) RETURNS bigint LANGUAGE sql AS $$
+    SELECT coalesce(pg_catalog.pg_sequence_last_value(shardid._sequence(counter)), 0) OPERATOR(pg_catalog.>>) 20
+$$;
+COMMENT ON FUNCTION shardid._counter_ms IS 'The Unix millisecond that a counter is at, or 0 if it is unused';
+
+-- Far enough below 2^43 that no tick overflows.
+CREATE FUNCTION shardid._end_ms() RETURNS bigint LANGUAGE sql IMMUTABLE AS $$ SELECT 8796093022000 $$;
+COMMENT ON FUNCTION shardid._end_ms IS 'The millisecond, in the year 2248, at which a counter is exhausted';
+
+-- A lock of the session would leak when a cancel lands just after it is taken. This one goes with the
+-- subtransaction, so callers take it in a block that they leave by raising SHID0. That frees it at once,
+-- uses no subtransaction ID, and does not undo a setval. Counters are locked in order, and the floor last.
+CREATE FUNCTION shardid._lock(counter integer) RETURNS boolean LANGUAGE sql AS $$
+    SELECT pg_catalog.pg_advisory_xact_lock(1936222564, counter) IS NOT NULL
+$$;
+COMMENT ON FUNCTION shardid._lock IS 'Takes the lock that setval on a counter needs, or for 65 on the floor';
+
+CREATE FUNCTION shardid._require_owner() RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'shardid');
+BEGIN
+    IF NOT pg_has_role(owner, 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = 'must be owner of schema shardid', HINT = format('Call it as %s.', owner);
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._require_owner IS 'Refuses anyone but the owner of the counters';

@@ -1,0 +1,90 @@
+-- IDs as digits of an alphabet, most significant first.
+
+CREATE TYPE shardid._alphabet AS (symbols text, bits integer, described text);
+COMMENT ON TYPE shardid._alphabet IS 'The digits of a text form, the bits of each, and the digits in words';
+
+CREATE FUNCTION shardid._crockford() RETURNS shardid._alphabet LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT ('0123456789ABCDEFGHJKMNPQRSTVWXYZ', 5, '0-9 and the letters other than U')::shardid._alphabet
+$$;
+COMMENT ON FUNCTION shardid._crockford IS 'The alphabet of Crockford''s base32';
+
+CREATE FUNCTION shardid._url_safe() RETURNS shardid._alphabet LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT ('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_', 6, 'A-Z, a-z, 0-9, "-" and "_"')::shardid._alphabet
+$$;
+COMMENT ON FUNCTION shardid._url_safe IS 'The alphabet of URL-safe base64';
+
+CREATE FUNCTION shardid._spell(number bigint, digits integer, alphabet shardid._alphabet) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    code text := '';
+BEGIN
+    FOR place IN REVERSE digits - 1 .. 0 LOOP
+        code := code || substr(alphabet.symbols, ((number >> (place * alphabet.bits)) & ((1 << alphabet.bits) - 1))::integer + 1, 1);
+    END LOOP;
+    RETURN code;
+END $$;
+COMMENT ON FUNCTION shardid._spell IS 'The lowest digits of a number';
+
+-- The code is what was typed, after the form's own clean-up. The result may be past 63 bits.
+CREATE FUNCTION shardid._read_digits(what text, typed text, code text, shortest integer, longest integer, alphabet shardid._alphabet)
+RETURNS numeric LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rest text COLLATE "C" := ltrim(code, alphabet.symbols);
+    number numeric := 0;
+BEGIN
+    IF rest <> '' THEN
+        RETURN shardid._invalid(what, typed, format('The character %s is not one of %s.',
+            shardid._quote(substring(rest FROM E'^(\\\\3..(?:\\\\2..)*|.)')), alphabet.described));
+    ELSIF length(code) NOT BETWEEN shortest AND longest THEN
+        RETURN shardid._invalid(what, typed, format('Its length is %s, and must be %s%s characters.',
+            length(code), CASE WHEN shortest < longest THEN 'at most ' END, longest));
+    END IF;
+    FOR place IN 1 .. length(code) LOOP
+        number := number * (1 << alphabet.bits) + (strpos(alphabet.symbols COLLATE "C", substr(code, place, 1)) - 1);
+    END LOOP;
+    RETURN number;
+END $$;
+COMMENT ON FUNCTION shardid._read_digits IS 'The value of digits';
+
+CREATE FUNCTION shardid._within_63_bits(what text, typed text, number numeric) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF number > 9223372036854775807 THEN
+        RETURN shardid._invalid(what, typed, 'Its value takes more than the 63 bits of an ID.', NULL, '22003');
+    END IF;
+    RETURN number;
+END $$;
+COMMENT ON FUNCTION shardid._within_63_bits IS 'The value of a text form as an ID';
+
+CREATE FUNCTION @extschema@.id_to_base32(id bigint) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN shardid._spell(shardid._not_negative('id', id), 13, shardid._crockford());
+END $$;
+COMMENT ON FUNCTION @extschema@.id_to_base32(bigint) IS '13 characters of Crockford base32, which sort as the IDs do';
+
+CREATE FUNCTION @extschema@.id_from_base32(code text) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    typed text COLLATE "C" := shardid._input('base32 ID', code);
+BEGIN
+    RETURN shardid._within_63_bits('base32 ID', typed,
+        shardid._read_digits('base32 ID', typed, translate(upper(typed), 'ILO-', '110'), 13, 13, shardid._crockford()));
+END $$;
+COMMENT ON FUNCTION @extschema@.id_from_base32(text) IS 'The ID of 13 characters of Crockford base32';
+
+CREATE FUNCTION @extschema@.id_to_shortcode(id bigint) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN id = 0 THEN 'A' ELSE ltrim(shardid._spell(shardid._not_negative('id', id), 11, shardid._url_safe()), 'A') END;
+END $$;
+COMMENT ON FUNCTION @extschema@.id_to_shortcode(bigint) IS 'Instagram''s shortcode of an ID';
+
+CREATE FUNCTION @extschema@.id_from_shortcode(code text) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    typed text COLLATE "C" := shardid._input('shortcode', code);
+BEGIN
+    RETURN shardid._within_63_bits('shortcode', typed, shardid._read_digits('shortcode', typed, typed, 1, 11, shardid._url_safe()));
+END $$;
+COMMENT ON FUNCTION @extschema@.id_from_shortcode(text) IS 'The ID of a shortcode';

@@ -1,0 +1,92 @@
+//! `shardid.configure`, and fences, which are compiled with the settings.
+
+use harness::{Setup, assert_shows};
+
+use super::sql_server;
+
+#[test]
+fn stored_settings_reach_open_connections_and_bad_ones_change_nothing() {
+    let server = sql_server(Setup::default());
+    let (mut db, mut open) = (server.owner(), server.owner());
+    open.run("SELECT next_id(8)");
+    db.run("SELECT shardid.configure('shards', ' 6 , 1 - 3, 2-4,'), shardid.configure('shardid.shard_id', '6')");
+    for (name, value, cause) in [
+        ("shards", "3-1", "runs backwards"),
+        ("shards", "1,,2", "empty entry"),
+        ("shards", "1,024", "leading zero"),
+        ("shards", "0-99999999999", "is not a shard"),
+        ("shard_id", "five", "whole number"),
+        ("max_lead", "2h", "an hour"),
+        ("on_clock_behind", "wait", "warn or error"),
+        ("shard", "1", "shard_id"),
+    ] {
+        assert_shows(
+            &db.fails(&format!("SELECT shardid.configure('{name}', '{value}')"), "22023"),
+            &[name, cause],
+        );
+    }
+    open.run("SELECT next_id(1), next_id(4); SET shardid.shards = 'all'");
+    for shard in [0, 5, 7, 8, 65] {
+        assert_shows(
+            &open.fails(&format!("SELECT next_id({shard})"), "55000"),
+            &["shardid.shards"],
+        );
+        db.fails(&format!("SELECT next_id({shard})"), "55000");
+    }
+    let shard = "SELECT id_shard(next_id())";
+    assert_eq!(
+        db.ints(&format!("BEGIN; SET LOCAL shardid.shard_id = 2; {shard}; COMMIT; {shard}")),
+        [2, 6]
+    );
+
+    db.run(
+        "SELECT shardid.configure('shards', NULL), shardid.configure('on_clock_behind', 'error')",
+    );
+    db.run("SELECT shardid.advance(8, id_floor(now() + '1 min'))");
+    assert_shows(&open.fails("SELECT next_id(8)", "55000"), &["behind"]);
+    db.run("SELECT shardid.configure('max_lead', '2min')");
+    open.run("SELECT next_id(8)");
+    assert_eq!(open.notices(), [""; 0]);
+}
+
+#[test]
+fn a_list_that_is_set_the_native_way_is_obeyed_and_a_set_does_not_widen_it() {
+    let server = sql_server(Setup { settings: &["shardid.shards = '0-7'"], ..Setup::default() });
+    let mut db = server.owner();
+    for statement in
+        ["SELECT next_id(7)", "SET shardid.shards = 'all'", "SET shardid.shards = 'x'", "RESET ALL"]
+    {
+        db.run(statement);
+        assert_shows(&db.fails("SELECT next_id(8)", "55000"), &["shardid.shards"]);
+    }
+    server.reconfigure(&["shardid.shards = ''"]);
+    server.owner().fails("SELECT next_id(7)", "55000");
+}
+
+#[test]
+fn an_old_snapshot_cannot_compile_a_fence_away() {
+    let server = sql_server(Setup::default());
+    let (mut db, mut old) = (server.owner(), server.owner());
+    let token = db.text("CALL shardid.release(4, NULL)");
+    old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE shardid.fences");
+    db.run("CALL shardid.release(5, NULL)");
+    old.fails(&format!("SELECT shardid.adopt('{token}'); COMMIT"), "40001");
+    db.fails("SELECT next_id(5)", "55000");
+    db.run("SELECT next_id(69)");
+}
+
+#[test]
+fn an_adoption_allows_ids_unless_a_savepoint_could_undo_it() {
+    let server = sql_server(Setup::default());
+    let (mut db, mut other) = (server.owner(), server.owner());
+    let adopt = format!("SELECT shardid.adopt('{}')", db.text("CALL shardid.release(5, NULL)"));
+    db.run(&format!("BEGIN; {adopt}; SELECT next_id(5)"));
+    other.fails("SELECT next_id(5)", "55000");
+    db.run("ROLLBACK");
+
+    db.run(&format!("BEGIN; SELECT next_id(6); SAVEPOINT s; {adopt}; SELECT next_id(6)"));
+    assert_shows(&db.fails("SELECT next_id(5)", "55000"), &["savepoint"]);
+    db.run("ROLLBACK TO s");
+    assert_shows(&db.fails("SELECT next_id(5)", "55000"), &["fenced"]);
+    db.run(&format!("ROLLBACK TO s; {adopt}; COMMIT; SELECT next_id(5)"));
+}

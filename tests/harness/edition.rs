@@ -1,0 +1,63 @@
+//! The two editions. Tests are written for the native one, and `make test EDITION=sql` adapts them.
+
+use std::path::PathBuf;
+
+use crate::{Connection, from_script};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edition {
+    Native,
+    Sql,
+}
+
+/// The SQL edition's file, or for `-tle` the one for pg_tle.
+pub fn sql_file(suffix: &str) -> PathBuf {
+    from_script("SHARDID_SQL").join(format!("pg_shardid-{}{suffix}.sql", env!("CARGO_PKG_VERSION")))
+}
+
+impl Edition {
+    pub fn under_test() -> Self {
+        if from_script("SHARDID_EDITION").as_os_str() == "sql" { Self::Sql } else { Self::Native }
+    }
+
+    pub fn is_native() -> bool {
+        Self::under_test() == Self::Native
+    }
+
+    /// With all that it needs.
+    #[track_caller]
+    pub fn install(self, db: &mut Connection) {
+        let mut sql = self.adapt("CREATE EXTENSION pg_shardid");
+        if self == Self::Sql {
+            sql += "; CREATE SCHEMA crypto; CREATE EXTENSION pgcrypto SCHEMA crypto; GRANT USAGE ON SCHEMA crypto TO PUBLIC";
+        }
+        db.client.batch_execute(&sql).unwrap();
+    }
+
+    /// Puts this edition's own statements in place of those that create and drop the extension.
+    pub fn adapt(self, sql: &str) -> String {
+        if self == Self::Native {
+            return sql.into();
+        }
+        let sql =
+            sql.replace("DROP EXTENSION pg_shardid", "DO 'BEGIN PERFORM shardid.uninstall(); END'");
+        let mut parts = sql.split("CREATE EXTENSION pg_shardid");
+        let start = parts.next().unwrap_or_default().to_string();
+        parts.fold(start, |done, rest| {
+            let file = std::fs::read_to_string(sql_file("")).unwrap();
+            let (options, rest) = rest.split_at(rest.find(';').unwrap_or(rest.len()));
+            match options.strip_prefix(" SCHEMA ") {
+                Some(schema) => {
+                    format!("{done}SET search_path = {schema};\n{file}RESET search_path{rest}")
+                }
+                None => format!("{done}{}{options}{rest}", file.trim_end().trim_end_matches(';')),
+            }
+        })
+    }
+
+    /// Whether it has all that a block of the manual uses.
+    pub fn can_run(self, block: &str) -> bool {
+        self == Self::Native
+            || !["id_shard_ops", "id_backfill"].iter().any(|name| block.contains(name))
+    }
+}
