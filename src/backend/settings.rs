@@ -87,7 +87,7 @@ pub fn require_configured() -> Result<()> {
     let name = name.to_string_lossy();
     Err(Error::new(Kind::WrongState, format!("{name} does not have its configured value"))
         .detail("The value is invalid, or came as a connection option of a role that may not set it.")
-        .hint("Correct it or remove it, and connect again. The server's log has a warning that names it."))
+        .hint("Correct it and reload. If you remove it instead, connect again, or restart if pg_shardid is preloaded."))
 }
 
 /// `GucSetting::get` without its check of the calling thread.

@@ -117,9 +117,16 @@ impl Server for Session {
         !xact::is_read_only() && !xact::is_in_extension_script()
     }
 
-    fn try_create(&self, name: SequenceName) {
-        if catalog::relation_oid(self.installation.schema, &relation_name(name)).is_none() {
-            xact::attempt(|| create(self, name, false));
+    fn attempt(&self, work: impl FnOnce() -> Result<()>) {
+        xact::attempt(|| report::or_raise(work));
+    }
+
+    fn try_create(&self, name: SequenceName) -> bool {
+        let exists =
+            || catalog::relation_oid(self.installation.schema, &relation_name(name)).is_some();
+        !exists() && {
+            create(self, name, false);
+            exists()
         }
     }
 

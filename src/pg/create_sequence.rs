@@ -7,6 +7,7 @@ use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 
 use super::catalog::{Installation, SCHEMA, relation_oid};
+use super::guc;
 
 unsafe extern "C-unwind" {
     fn DefineSequence(
@@ -34,16 +35,7 @@ pub fn create_if_absent(installation: Installation, name: &CStr) {
         let owner = installation.schema_owner();
         pg_sys::SetUserIdAndSecContext(owner, context | restricted.cast_signed());
         let nest_level = pg_sys::NewGUCNestLevel();
-        pg_sys::set_config_option(
-            c"default_tablespace".as_ptr(),
-            c"".as_ptr(),
-            pg_sys::GucContext::PGC_USERSET,
-            pg_sys::GucSource::PGC_S_SESSION,
-            pg_sys::GucAction::GUC_ACTION_SAVE,
-            true,
-            0,
-            false,
-        );
+        guc::set_locally(c"default_tablespace", c"");
 
         let sequence = pg_sys::makeRangeVar(
             pg_sys::pstrdup(SCHEMA.as_ptr()),

@@ -1,4 +1,4 @@
-//! What PostgreSQL knows of a setting beyond its value.
+//! What pgrx leaves out of settings: where a value came from, and setting one for a moment.
 
 use std::ffi::CStr;
 
@@ -36,5 +36,22 @@ pub fn sources(name: &CStr) -> Sources {
     Sources {
         current: found.map_or(GucSource::PGC_S_DEFAULT, |setting| setting.source),
         configured: found.map_or(GucSource::PGC_S_DEFAULT, |setting| setting.reset_source),
+    }
+}
+
+/// Sets a value until the end of the caller's `NewGUCNestLevel`.
+pub fn set_locally(name: &CStr, value: &CStr) {
+    // SAFETY: both are C strings, which it copies.
+    unsafe {
+        pg_sys::set_config_option(
+            name.as_ptr(),
+            value.as_ptr(),
+            pg_sys::GucContext::PGC_USERSET,
+            GucSource::PGC_S_SESSION,
+            pg_sys::GucAction::GUC_ACTION_SAVE,
+            true,
+            0,
+            false,
+        );
     }
 }

@@ -81,7 +81,7 @@ impl server::Sequence for Sequence {
             .clamp(0, Tick::END_MS)
     }
 
-    fn write_ms(&self, change: impl FnOnce(i64) -> i64) -> Lsn {
+    fn write_ms(&self, change: impl FnOnce(i64) -> Option<i64>) -> Lsn {
         // As RelationNeedsWAL has it: with minimal WAL, a new relation is synced at commit instead.
         // SAFETY: fixed at server start.
         let needs_wal = self.is_committed()
@@ -89,15 +89,13 @@ impl server::Sequence for Sequence {
         let (mut file, _) = storage(self.0.data());
         // SAFETY: the buffer is pinned and locked exclusively, and what is registered lives until XLogInsert.
         self.with_row(pg_sys::BUFFER_LOCK_EXCLUSIVE, |buffer, tuple, row| unsafe {
-            // At least 1, the sequence's MINVALUE, or a dump's setval would be refused.
-            let last_value = change((*row).last_value).max(1);
             let page = pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>();
             let mut lsn =
                 u64::from((*page).pd_lsn.xlogid) << 32 | u64::from((*page).pd_lsn.xrecoff);
-            // The page's last record holds this value already, or a higher one from `nextval`.
-            if (*row).last_value == last_value && (*row).is_called {
+            // At least 1, the sequence's MINVALUE, or a dump's setval would be refused.
+            let Some(last_value) = change((*row).last_value).map(|value| value.max(1)) else {
                 return lsn;
-            }
+            };
 
             // A failure between changing the page and logging it must be a PANIC.
             pg_sys::CritSectionCount += 1;

@@ -6,6 +6,8 @@ use std::ptr::null;
 
 use pgrx::{PgTryBuilder, pg_sys};
 
+use super::guc;
+
 #[inline]
 pub fn is_read_only() -> bool {
     // SAFETY: a plain read of this backend's state. It is set on a standby too.
@@ -36,17 +38,25 @@ pub fn require_not_parallel(command: &CStr) {
     unsafe { pg_sys::PreventCommandIfParallelMode(command.as_ptr()) };
 }
 
-/// Runs `work` just before a commit. If it fails, it is undone and the commit goes on.
+/// Runs `work` just before a commit. If it fails, or waits for a lock for more than a moment, it is
+/// undone and the commit goes on.
 pub fn attempt(work: impl FnOnce()) {
     // SAFETY: each subtransaction is ended, and the caller's context and owner are put back. There
     // are two, since PostgreSQL asserts that the parent of one that rolls back is not committing.
     unsafe {
         let (context, owner) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);
+        // A subtransaction cannot begin while the last command's catalog changes are unprocessed.
+        pg_sys::CommandCounterIncrement();
         (0..2).for_each(|_| pg_sys::BeginInternalSubTransaction(null()));
         PgTryBuilder::new(AssertUnwindSafe(|| {
             // Writing a catalog needs a snapshot, and the last statement's is gone.
             pg_sys::PushActiveSnapshot(pg_sys::GetTransactionSnapshot());
+            let nest_level = pg_sys::NewGUCNestLevel();
+            guc::set_locally(c"lock_timeout", c"100ms");
             work();
+            // A timeout may have struck just as its lock was granted.
+            pgrx::check_for_interrupts!();
+            pg_sys::AtEOXact_GUC(true, nest_level);
             pg_sys::PopActiveSnapshot();
             pg_sys::ReleaseCurrentSubTransaction();
         }))

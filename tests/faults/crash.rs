@@ -247,3 +247,20 @@ fn a_sequence_that_could_forget_is_refused() {
     }
     history.take_all(&mut db);
 }
+
+#[test]
+fn ids_are_safe_on_an_advance_whose_commit_did_not_wait() {
+    let mut story = Story::begin();
+    let (mut hasty, mut db) = (story.server.owner(), story.server.owner());
+    db.run("SELECT next_id(6)");
+    hasty.run(
+        "SET synchronous_commit = off; BEGIN;
+         SELECT shardid.advance(5, id_make(now() + interval '30 min', 5, 0)); SELECT next_id(5)",
+    );
+    // This flushes the lease, so that only the commit is left in memory.
+    db.run("CREATE TABLE flushed ()");
+    hasty.run("COMMIT");
+    story.history.take(&mut db, &["next_id(5)"]);
+    let mut db = story.suffer(Fault::ImmediateShutdown);
+    story.history.take(&mut db, &["next_id(5)"]);
+}

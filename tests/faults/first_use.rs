@@ -1,6 +1,6 @@
 //! A counter's first use creates its sequence when it commits, and never at the commit's expense.
 
-use harness::{Connection, History, Server, Setup};
+use harness::{Connection, History, Server, Setup, wait_until};
 
 const SEQUENCES: &str = "SELECT count(*) FROM pg_sequences WHERE sequencename ~ '^shard_'";
 
@@ -101,4 +101,40 @@ fn no_role_can_make_more_sequences_than_a_default_server_dumps() {
     }
     let dump = harness::output_of(server.tool("pg_dump").arg("--data-only"));
     assert_eq!(dump.matches("setval('shardid.shard_").count(), 1024);
+}
+
+#[test]
+fn a_commit_gives_its_sequence_up_for_any_other_lock() {
+    let server = Server::start();
+    let (mut db, mut other) = (server.owner(), server.owner());
+    for (shard, obstacle) in [
+        (5, "ALTER SEQUENCE shardid.all_shards_copy OWNER TO owner"),
+        (6, "CREATE SEQUENCE shardid.shard_6"),
+    ] {
+        db.run(&format!("BEGIN; SELECT next_id({shard})"));
+        other.run(&format!("BEGIN; {obstacle}"));
+        // One thread drives both, so a commit that waited would wait for ever.
+        db.run("SET LOCAL lock_timeout = '30s'; COMMIT");
+        other.run("ROLLBACK");
+        assert!(!has_sequence(&mut db, shard));
+    }
+}
+
+#[test]
+fn a_first_use_in_a_subscriptions_first_copy_gets_its_sequence() {
+    let settings = &["wal_level = logical"];
+    let (source, target) = (Setup { settings, ..Setup::default() }.start(), Server::start());
+    let table = "CREATE TABLE photos (id bigint, user_id bigint)";
+    source.superuser().run(&format!(
+        "{table}; INSERT INTO photos VALUES (NULL, 5); CREATE PUBLICATION p FOR TABLE photos"
+    ));
+    let mut db = target.superuser();
+    db.run(&format!(
+        "{table}; CREATE TRIGGER id BEFORE INSERT ON photos FOR EACH ROW EXECUTE FUNCTION next_id_trigger(id, user_id, 8);
+         ALTER TABLE photos ENABLE ALWAYS TRIGGER id"
+    ));
+    let address = format!("host={} dbname=app user=postgres", source.dir().display());
+    db.run(&format!("CREATE SUBSCRIPTION s CONNECTION '{address}' PUBLICATION p"));
+    wait_until("the row is copied", || db.int("SELECT count(id) FROM photos") == 1);
+    assert!(has_sequence(&mut db, 5));
 }

@@ -57,7 +57,7 @@ pub struct Error(pub Box<Report>);
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        self.0.detail.iter().try_for_each(|detail| write!(f, ": {detail}"))
+        self.0.detail.iter().try_for_each(|detail| write!(f, ". {detail}"))
     }
 }
 

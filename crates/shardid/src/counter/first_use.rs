@@ -8,6 +8,7 @@ use super::lease::OpenCounter;
 use super::marks::reached;
 use super::server::{SequenceName, Server};
 use super::store::CeilingStore;
+use crate::error::Result;
 
 /// Any role can name any shard, and `pg_dump` must lock every sequence, beside the tables, in a
 /// lock table of 6,400 by default. Past this many, a first use stays on the floor.
@@ -21,22 +22,26 @@ pub(super) fn note<V: Server>(server: &V, key: CounterKey, store: &CeilingStore<
 
 /// The floor already covers these counters, so no failure here is a reason to fail the commit.
 pub(super) fn create_sequences(server: &impl Server, keys: BTreeSet<CounterKey>) {
-    if keys.is_empty() || !server.may_create() {
-        return;
-    }
+    let Some(&first) = keys.first().filter(|_| server.may_create()) else { return };
     // The copy stands in for all the sequences past the budget and the bound, so it is outside both.
-    server.try_create(SequenceName::FloorCopy);
-    let no_room = &server.transaction().found_no_room;
+    server.attempt(|| create(server, SequenceName::FloorCopy, first));
+    let (no_room, mut room) = (&server.transaction().found_no_room, 0);
     if !no_room.get() {
-        no_room.set(server.keys_with_sequences().len() >= MAX_SEQUENCES);
+        server.attempt(|| {
+            room = MAX_SEQUENCES.saturating_sub(server.keys_with_sequences().len());
+            no_room.set(room == 0);
+            Ok(())
+        });
     }
-    for key in keys {
-        if !no_room.get() {
-            reached("a first use creates its sequence");
-            server.try_create(SequenceName::Own(key));
-        }
-        if let Ok(open) = OpenCounter::find(server, key) {
-            open.lock().fill_new_sequences();
-        }
+    for key in keys.into_iter().take(room) {
+        reached("a first use creates its sequence");
+        server.attempt(|| create(server, SequenceName::Own(key), key));
     }
+}
+
+fn create(server: &impl Server, name: SequenceName, key: CounterKey) -> Result<()> {
+    if server.try_create(name) {
+        OpenCounter::find(server, key)?.lock().fill_new_sequences();
+    }
+    Ok(())
 }

@@ -20,9 +20,9 @@ pub trait Sequence {
     /// Whether it is there to stay, whatever becomes of this transaction.
     fn is_committed(&self) -> bool;
     fn read_ms(&self) -> i64;
-    /// Replaces the value with `change` of it, and returns the end of the log record that holds the
-    /// result. For the same value, that is an earlier record.
-    fn write_ms(&self, change: impl FnOnce(i64) -> i64) -> Lsn;
+    /// Replaces the value with `change` of it, if that gives one. Returns the end of the log record
+    /// that holds the result: a new one, or else the sequence's last.
+    fn write_ms(&self, change: impl FnOnce(i64) -> Option<i64>) -> Lsn;
 }
 
 /// A shard's row in `shardid.fences`. The default stands for no row.
@@ -68,8 +68,10 @@ pub trait Server {
     fn keys_with_sequences(&self) -> Vec<CounterKey>;
     /// Whether this transaction may create sequences that nobody asked it for.
     fn may_create(&self) -> bool;
-    /// Creates the sequence, unless it exists, another transaction is creating it, or that fails.
-    fn try_create(&self, name: SequenceName);
+    /// Runs `work` just before a commit. If it fails or waits, it is undone and the commit goes on.
+    fn attempt(&self, work: impl FnOnce() -> Result<()>);
+    /// Creates the sequence, unless it exists or another transaction is creating it. True if it did.
+    fn try_create(&self, name: SequenceName) -> bool;
     /// Creates the sequence unless it exists, waiting for a transaction that is creating it.
     fn create(&self, name: SequenceName) -> Result<()>;
 

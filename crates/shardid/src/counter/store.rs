@@ -42,13 +42,14 @@ impl<S: Sequence> CeilingStore<S> {
         self.floors().map(S::read_ms).max().unwrap_or(0)
     }
 
-    /// Does nothing without a sequence.
+    /// Does nothing without a sequence. Even the same value is logged: a lease depends on the commit
+    /// of the advance or adoption before it, which need not have waited for the log.
     pub fn write_own(&self, change: impl Fn(i64) -> i64) -> Written {
-        write(self.own.iter(), change)
+        write(self.own.iter(), true, change)
     }
 
     pub fn write_floor(&self, change: impl Fn(i64) -> i64) -> Written {
-        write(self.floors(), change)
+        write(self.floors(), false, change)
     }
 
     fn floors(&self) -> impl Iterator<Item = &S> {
@@ -65,6 +66,7 @@ pub struct Written {
 
 fn write<'a>(
     sequences: impl Iterator<Item = &'a (impl Sequence + 'a)>,
+    always: bool,
     change: impl Fn(i64) -> i64,
 ) -> Written {
     let mut written = Written::default();
@@ -72,7 +74,7 @@ fn write<'a>(
         written.lsn = written.lsn.max(sequence.write_ms(|old_ms| {
             let new_ms = change(old_ms);
             written.unix_ms = Some(written.unix_ms.map_or(new_ms, |other_ms| other_ms.min(new_ms)));
-            new_ms
+            (always || new_ms != old_ms).then_some(new_ms)
         }));
     }
     written

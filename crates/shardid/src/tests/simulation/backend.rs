@@ -126,7 +126,8 @@ impl<'w> Backend<'w> {
             let own = self.world.relations().sequence(SequenceName::Own(key(counter)));
             if own.and_then(|own| own.author).is_some_and(&whose) {
                 let mut oracle = self.world.oracle.borrow_mut();
-                let moved = (operated && work.operated[counter]).then(|| oracle.highest(counter));
+                let moved = work.operated[counter].filter(|_| operated);
+                let moved = moved.map(|past| past.max(oracle.highest(counter)));
                 oracle.allow_floor(work.highest[counter].max(moved.unwrap_or_default()).unix_ms());
             }
         }
@@ -201,11 +202,13 @@ impl<'w> Backend<'w> {
         xids.into_iter().filter(|xid| *xid != own).try_for_each(|xid| self.wait_for(xid))
     }
 
-    fn create_if_absent(&self, name: SequenceName) {
-        if self.world.relations().sequence(name).is_none() {
+    fn create_if_absent(&self, name: SequenceName) -> bool {
+        let absent = self.world.relations().sequence(name).is_none();
+        if absent {
             let sequence = StoredSequence { unix_ms: 1, lsn: 0, author: Some(self.author()) };
             self.world.storage.borrow_mut().write(|all| all.set(name, Some(sequence)));
         }
+        absent
     }
 
     /// Whatever may wait gives the others a turn, and is never called under the lock.
@@ -235,11 +238,9 @@ impl Sequence for OpenSequence<'_> {
         self.stored().unix_ms
     }
 
-    fn write_ms(&self, change: impl FnOnce(i64) -> i64) -> Lsn {
-        let (stored, unix_ms) = (self.stored(), change(self.read_ms()));
-        if unix_ms == stored.unix_ms {
-            return stored.lsn;
-        }
+    fn write_ms(&self, change: impl FnOnce(i64) -> Option<i64>) -> Lsn {
+        let stored = self.stored();
+        let Some(unix_ms) = change(stored.unix_ms) else { return stored.lsn };
         let mut storage = self.world.storage.borrow_mut();
         let sequence = StoredSequence { unix_ms, lsn: storage.end() + 1, ..stored };
         storage.write(|all| all.set(self.name, Some(sequence)))
@@ -339,7 +340,11 @@ impl<'w> Server for Backend<'w> {
         !self.work().read_only
     }
 
-    fn try_create(&self, name: SequenceName) {
+    fn attempt(&self, work: impl FnOnce() -> Result<()>) {
+        work().unwrap();
+    }
+
+    fn try_create(&self, name: SequenceName) -> bool {
         self.may_wait();
         assert!(
             self.work().is_ending,
@@ -349,9 +354,7 @@ impl<'w> Server for Backend<'w> {
             !self.world.crowded.get() || name == SequenceName::FloorCopy,
             "any role can make more sequences than pg_dump can lock"
         );
-        if name == SequenceName::FloorCopy || !self.world.one_in(3) {
-            self.create_if_absent(name);
-        }
+        (name == SequenceName::FloorCopy || !self.world.one_in(3)) && self.create_if_absent(name)
     }
 
     fn create(&self, name: SequenceName) -> Result<()> {
@@ -392,12 +395,10 @@ impl Log for Backend<'_> {
     }
 
     fn commit_level(&self) -> CommitLevel {
-        CommitLevel::Replicated
+        if self.work().asynchronous { CommitLevel::Off } else { CommitLevel::Replicated }
     }
 
-    fn flush_soon(&self, _: Lsn) {
-        unreachable!("commits that do not wait are outside the promise");
-    }
+    fn flush_soon(&self, _: Lsn) {}
 
     fn flush(&self, lsn: Lsn) {
         let mut storage = self.world.storage.borrow_mut();

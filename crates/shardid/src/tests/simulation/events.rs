@@ -187,6 +187,7 @@ impl Life {
             (Advance | Adopt, 0) => &[Savepoint, statement, Take, RollBackToSavepoint],
             (Advance | Adopt | Take, 1) => &[statement, Commit],
             (Advance | Take, 2) if self.one_in(2) => &[statement, Prepare],
+            (Adopt, 2) => &[Adopt, Take, Commit, Take, Commit],
             (Advance, 2) => &[Advance, Take, Prepare],
             (FinishPrepared, 0 | 1) => &[Take, FinishPrepared, Take],
             (Prepare, 0) => &[Take, Prepare, ClockTicks, Take, Commit, FinishPrepared],
@@ -211,7 +212,10 @@ impl Life {
             ClockSteps => self.move_clock(self.pick(&[-1, -90, -5000, -DAY_MS, DAY_MS])),
             // The rest may need the database's lock.
             _ if self.locked.get() => {}
-            Commit => _ = backend.end(Ending::Commit),
+            Commit => {
+                backend.work().asynchronous = self.one_in(4);
+                backend.end(Ending::Commit);
+            }
             RollBack => backend.roll_back(),
             _ if read_only => {}
             RollBackToSavepoint => backend.roll_back_to_savepoint(),

@@ -14,6 +14,7 @@ use std::fs;
 use crate::counter::commit::Ending;
 use crate::counter::marks::REACHED;
 use crate::counter::policy::{LEASE_MS, Policy};
+use crate::counter::tick::Tick;
 use crate::error::Kind;
 use events::Life;
 use keys::OTIDS;
@@ -165,7 +166,7 @@ fn shards_on_the_floor_do_not_push_each_other_ahead() {
     }
 }
 
-// The two below need more coincidences than the seeds bring. The oracle judges them all the same.
+// The three below need more coincidences than the seeds bring. The oracle judges them all the same.
 
 #[test]
 fn the_promise_holds_for_a_counter_that_the_floor_put_just_ahead_when_another_is_rewound() {
@@ -205,5 +206,24 @@ fn the_promise_holds_for_a_counter_whose_rewind_rolled_back_when_another_is_rewo
     operator::rewind(&life.backend(0), Some(2)).unwrap();
     assert!(life.backend(0).end(Ending::Commit));
     life.crash();
+    burst(&life, 1, 1);
+}
+
+#[test]
+fn the_promise_holds_for_an_adopter_whose_counter_another_transaction_rewinds() {
+    let life = Life::new(1, ALONE);
+    let (adopter, other) = (life.backend(0), life.backend(1));
+    operator::advance(&adopter, 1, Tick::new(START_MS + DAY_MS, 0)).unwrap();
+    while life.offers.borrow()[1].is_none() {
+        operator::release(&adopter, 1).unwrap();
+    }
+    operator::adopt(&adopter, 1).unwrap();
+    burst(&life, 1, 1);
+    operator::rewind(&other, Some(1)).unwrap();
+    assert!(other.end(Ending::Commit));
+    burst(&life, 1, 20);
+    assert!(adopter.end(Ending::Commit));
+    life.crash();
+    life.move_clock(-5000);
     burst(&life, 1, 1);
 }

@@ -16,7 +16,8 @@ pub fn advance(backend: &Backend, counter: usize, past: Tick) -> Result<()> {
     backend.world.oracle.borrow_mut().advanced(counter, past);
     let after_savepoint = backend.author().after_savepoint;
     backend.work().given.advances.push((counter, past, after_savepoint));
-    backend.work().operated[counter] = true;
+    let operated = &mut backend.work().operated[counter];
+    *operated = Some(past).max(*operated);
     Ok(())
 }
 
@@ -39,7 +40,9 @@ pub fn rewind(backend: &Backend, counter: Option<usize>) -> Result<()> {
     for other in 0..COUNTERS {
         let highest = world.oracle.borrow().highest(other);
         let cold = !world.oracle.borrow().issued_since_start[other];
-        if cold && highest > Tick::default() && !world.has_committed_sequence(other) {
+        // A prepared advance is as good as an ID, and advancing waits for it.
+        let prepared = world.prepared.borrow().iter().any(|work| work.operated[other].is_some());
+        if cold && (prepared || highest > Tick::default()) && !world.has_committed_sequence(other) {
             advance(backend, other, highest)?;
             if !backend.end(Ending::Commit) {
                 return Ok(());

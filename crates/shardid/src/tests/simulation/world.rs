@@ -61,10 +61,12 @@ pub struct Work {
     pub issuer: bool,
     /// It has written rows, and so will write a commit record.
     pub wrote: bool,
+    /// Its commit waits for nothing, so its own IDs are outside the promise. Those of others are not.
+    pub asynchronous: bool,
     pub is_ending: bool,
     pub dropped_extension: bool,
-    /// The counters that an operator's call in it has moved.
-    pub operated: [bool; COUNTERS],
+    /// How far it has advanced each counter, undone or not.
+    pub operated: [Option<Tick>; COUNTERS],
 }
 
 #[derive(Default)]
@@ -180,7 +182,9 @@ impl World {
     pub fn finish(&self, work: &Work, commit: bool) {
         let mut storage = self.storage.borrow_mut();
         let has_record = work.wrote || storage.current.has_work_of(work.xid);
-        if commit {
+        if commit && work.asynchronous {
+            storage.write(|all| all.commit(work.xid));
+        } else if commit {
             if has_record {
                 storage.write_and_wait(|all| all.commit(work.xid));
             }
