@@ -121,3 +121,24 @@ fn a_standby_makes_random_otids_and_shows_status() {
     ));
     db.fails("SELECT next_id(5)", "25006");
 }
+
+/// `nextval` writes the log only every 32 ticks, and this `SELECT` takes one of those in between.
+#[test]
+fn a_bare_select_that_writes_nothing_to_its_counter_is_safe() {
+    let settings = &["autovacuum = off", "wal_writer_delay = 10s"];
+    let mut server = sql_server(Setup { movable_clock: true, settings, ..Setup::default() });
+    for (minute, call) in
+        ["next_id(0, 'mastodon')", "next_id(5)", "otid_generate()"].iter().enumerate()
+    {
+        let (mut open, mut bare) = (server.owner(), server.owner());
+        let select = format!("SELECT {call}");
+        // Reading the catalogs for the first time can write the log too.
+        bare.run(&select);
+        server.set_clock(&format!("2035-01-01 00:0{minute}:00"));
+        open.run(&format!("BEGIN; {select}; {select}"));
+        let id = bare.int(&select);
+        server.set_clock("2034-01-01 00:00:00");
+        server.crash_and_restart();
+        assert!(server.owner().int(&select) > id, "{call}");
+    }
+}

@@ -119,10 +119,18 @@ BEGIN
     SELECT coalesce(array_agg(shard ORDER BY shard), '{}') INTO bounds FROM changes WHERE changed;
     PERFORM shardid._define('shardid._is_open(bigint)', 'boolean', CASE WHEN bounds = '{0,2147483648}' THEN 'SELECT true' ELSE
         format('SELECT (pg_catalog.width_bucket($1, %L::bigint[]) OPERATOR(pg_catalog.&) 1)::boolean', bounds) END);
+
+    -- A constant array, so that no call looks a name up. Under pg_tle, a restore brings the counters later.
+    PERFORM shardid._define('shardid._sequence(integer)', 'regclass', CASE
+        WHEN bool_and(to_regclass(name) IS NOT NULL)
+        THEN format('SELECT (%L::pg_catalog.regclass[])[$1]', concat('[0:64]=', array_agg(name ORDER BY counter)))
+        ELSE 'SELECT shardid._counter_name($1)::pg_catalog.regclass' END)
+    FROM generate_series(0, 64) AS counter, shardid._counter_name(counter) AS name;
 END $$;
-COMMENT ON FUNCTION shardid._compile IS 'Compiles the settings and the fences into _stored and _is_open';
+COMMENT ON FUNCTION shardid._compile IS 'Compiles the settings, the fences and the counters'' names into functions';
 
 SELECT shardid._compile();
+COMMENT ON FUNCTION shardid._sequence IS 'A counter''s sequence, compiled';
 COMMENT ON FUNCTION shardid._stored IS 'The stored settings, compiled';
 COMMENT ON FUNCTION shardid._is_open IS 'Whether a shard is in the stored list and not fenced, compiled';
 

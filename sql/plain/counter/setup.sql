@@ -92,12 +92,12 @@ DECLARE
     native record;
     floor_ms bigint;
 BEGIN
-    PERFORM shardid._require_writable('shardid.setup()'), shardid._require_owner(), shardid._compile();
+    PERFORM shardid._require_writable('shardid.setup()'), shardid._require_owner();
     PERFORM shardid._create_sequence('shardid.all_shards_copy', 'A Unix millisecond above every ID');
     PERFORM shardid._create_sequence(shardid._counter_name(counter), CASE WHEN counter = 64 THEN 'The counter of OTIDs'
                                      ELSE format('The counter of the shards that are %s modulo 64', counter) END)
     FROM generate_series(0, 64) AS counter;
-    PERFORM shardid._set_privileges();
+    PERFORM shardid._set_privileges(), shardid._compile();
 
     floor_ms := greatest(pg_sequence_last_value('shardid.all_shards'), pg_sequence_last_value('shardid.all_shards_copy'));
     IF shardid._has_native_state() THEN

@@ -26,17 +26,6 @@ LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._counter_name IS 'The name of a counter''s sequence';
 
--- A constant array, so that no call looks a name up.
-DO $do$
-BEGIN
-    EXECUTE pg_catalog.format(
-        'CREATE %s FUNCTION shardid._sequence(counter integer) RETURNS regclass LANGUAGE sql STABLE AS %L',
-        CASE WHEN pg_catalog.to_regproc('shardid._sequence') IS NOT NULL THEN 'OR REPLACE' END,
-        pg_catalog.format('SELECT (%L::pg_catalog.regclass[])[counter]', pg_catalog.concat('[0:64]=',
-            ARRAY(SELECT shardid._counter_name(counter) FROM pg_catalog.generate_series(0, 64) AS counter))));
-END $do$;
-COMMENT ON FUNCTION shardid._sequence IS 'A counter''s sequence';
-
 CREATE FUNCTION shardid._counter(shard_id bigint) RETURNS integer LANGUAGE sql IMMUTABLE STRICT AS $$
     SELECT (shard_id OPERATOR(pg_catalog.&) 63::bigint)::integer
 $$;

@@ -17,7 +17,9 @@ END $$;
 
 @statements@
 
-SELECT pg_extension_config_dump(relation, '') FROM unnest('{shardid.fences,shardid.settings,shardid.all_shards}'::regclass[]) AS relation;
+SELECT pg_extension_config_dump('shardid.fences', '');
+SELECT pg_extension_config_dump('shardid.settings', '');
+SELECT pg_extension_config_dump('shardid.all_shards', '');
 
 -- Where the schema was there before, so are the counters, or a restore is about to bring them.
 DO $$

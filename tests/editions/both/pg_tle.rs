@@ -45,7 +45,8 @@ fn create_extension_works_and_databases_move_to_it_and_from_it() {
     let without_pg_tle = ["-N", "pgtle", "-e", "pg_shardid"];
 
     let mut db = create_database(&native, "from_tle");
-    restore(&tle, &without_pg_tle, &native, "owner", "from_tle");
+    let without_settings = [&without_pg_tle[..], &["-T", "shardid.settings"]].concat();
+    restore(&tle, &without_settings, &native, "owner", "from_tle");
     of_tle.clone().goes_on_in(&mut db);
 
     let mut db = create_database(&tle, "copy");
