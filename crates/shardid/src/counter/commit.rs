@@ -67,6 +67,7 @@ fn keep_lease(
     } else if open.store.own_ms().is_none_or(|own_ms| own_ms < ceiling_ms) {
         reached("a savepoint took the sequence of a private lease");
     } else {
+        // It has created a sequence, so its commit flushes whatever holds that value.
         return Ok(());
     }
     server.transaction().depend_on(locked.cover(ceiling_ms));

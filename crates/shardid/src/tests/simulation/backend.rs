@@ -61,6 +61,8 @@ impl<'w> Backend<'w> {
     /// `None` where the backend would wait for the database's lock.
     pub fn take(&self, counter: usize) -> Result<Option<Tick>> {
         let world = self.world;
+        let has_only_floor = !self.may_create() && !world.has_committed_sequence(counter);
+        let rewinds = world.oracle.borrow().given_up[counter].len();
         let issued = if counter == OTIDS {
             self.issue(counter, &Draw(world.below(1 << 32) as u32))
         } else {
@@ -69,14 +71,21 @@ impl<'w> Backend<'w> {
         };
         let Some(Issued { tick, lsn }) = issued? else { return Ok(None) };
         self.transaction().depend_on(lsn);
-        self.work().given.ids.push((counter, tick));
+        // A call that began before a rewind may return an ID of the range that the rewind gave up.
+        let given_up = world.oracle.borrow().given_up[counter][rewinds..]
+            .iter()
+            .any(|ticks| ticks.contains(&tick));
+        if !given_up {
+            self.work().given.ids.push((counter, tick));
+        }
         let highest = self.work().highest[counter].max(tick);
         self.work().highest[counter] = highest;
         world.counts.borrow_mut().ids += 1;
 
         let mut oracle = world.oracle.borrow_mut();
         oracle.issued(counter, tick);
-        if !self.may_create() && !world.has_committed_sequence(counter) {
+        // "A read-only transaction can do neither, and leases on the floor."
+        if has_only_floor {
             oracle.allow_floor(tick.unix_ms());
         }
         let lead_ms = tick.unix_ms() - world.now_ms.get();
@@ -205,6 +214,8 @@ impl<'w> Backend<'w> {
     fn create_if_absent(&self, name: SequenceName) -> bool {
         let absent = self.world.relations().sequence(name).is_none();
         if absent {
+            // The transaction keeps its ID and its WAL, even if a savepoint undoes this.
+            self.work().wrote = true;
             let sequence = StoredSequence { unix_ms: 1, lsn: 0, author: Some(self.author()) };
             self.world.storage.borrow_mut().write(|all| all.set(name, Some(sequence)));
         }

@@ -1,6 +1,6 @@
 //! The promise, as the manual states it. It sees what clients and operators see, and no lease.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::keys::COUNTERS;
 use crate::counter::tick::Tick;
@@ -24,6 +24,8 @@ pub struct Oracle {
     committed: [Tick; COUNTERS],
     /// The milliseconds in which another server has issued for the shard.
     elsewhere: [Vec<Range<i64>>; COUNTERS],
+    /// The ranges that `shardid.rewind` has returned.
+    pub given_up: [Vec<RangeInclusive<Tick>>; COUNTERS],
     pub issued_since_start: [bool; COUNTERS],
     /// The latest time from which a restart may start every counter.
     floor_limit_ms: i64,
@@ -83,6 +85,7 @@ impl Oracle {
             ticks[counter] = ticks[counter].min(to);
         }
         self.elsewhere[counter].clear();
+        self.given_up[counter].push(to..=from);
     }
 
     pub fn restarted(&mut self) {
