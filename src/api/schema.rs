@@ -30,19 +30,84 @@ extension_sql_file!(
     requires = ["partition_spans"]
 );
 extension_sql_file!(
-    "../../sql/common/convert/widening.sql",
-    name = "convert_widening",
+    "../../sql/common/convert/schema_keys.sql",
+    name = "convert_schema_keys",
     requires = ["convert_key"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/layout.sql",
+    name = "convert_layout",
+    requires = ["convert_schema_keys"]
 );
 extension_sql_file!(
     "../../sql/common/convert/order.sql",
     name = "convert_order",
+    requires = ["convert_layout"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/widening.sql",
+    name = "convert_widening",
+    requires = ["convert_order"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/dependents.sql",
+    name = "convert_dependents",
     requires = ["convert_widening"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/properties.sql",
+    name = "convert_properties",
+    requires = ["convert_dependents"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/definitions.sql",
+    name = "convert_definitions",
+    requires = ["convert_properties"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/source_text.sql",
+    name = "convert_source_text",
+    requires = ["convert_definitions"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/blockers.sql",
+    name = "convert_blockers",
+    requires = ["convert_source_text"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/room.sql",
+    name = "convert_room",
+    requires = ["convert_blockers"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/function_risks.sql",
+    name = "convert_function_risks",
+    requires = ["convert_room"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/risks.sql",
+    name = "convert_risks",
+    requires = ["convert_function_risks"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/locks.sql",
+    name = "convert_locks",
+    requires = ["convert_risks"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/steps.sql",
+    name = "convert_steps",
+    requires = ["convert_locks"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/plan.sql",
+    name = "convert_plan",
+    requires = ["convert_steps"]
 );
 extension_sql_file!(
     "../../sql/common/convert/convert.sql",
     name = "convert",
-    requires = ["convert_order"]
+    requires = ["convert_plan"]
 );
 extension_sql_file!("../../sql/native/namesakes.sql", name = "namesakes", requires = ["convert"]);
 extension_sql_file!("../../sql/native/privileges.sql", name = "privileges", finalize);

@@ -1,8 +1,12 @@
-//! `shardid.convert` and `shardid.convert_plan`.
+//! Converting a table or a schema, in one transaction or online.
 
+mod carrying;
 mod keys;
+mod layouts;
 mod live;
 mod refusals;
+mod risks;
+mod schemas;
 mod surroundings;
 
 use harness::{Connection, Edition, Server, output_of, project_path};

@@ -9,9 +9,18 @@ use super::{convert, dump};
 const CASES: &[(&str, &str, &str, &str)] = &[
     ("", "NULL, 5", "22004", "must not be null"),
     ("", "1, 5", "42P01", "OID 1"),
-    ("", "'t', 5, layout => NULL", "22004", "layout must not be null"),
     ("", "'t', 8192", "22023", "0 to 8191"),
     ("", "'t', 5, layout => '41/13/10@2999-01-01'", "22023", "epoch"),
+    ("", "'t', 5, layout => '31/13/10@2001-01-01'", "22023", "ended at 2001-01-25"),
+    ("CREATE TABLE u AS SELECT id_floor(now() - interval '20 days', 'twitter') id", "'u', 5, 'id'", "22023", "under layout => 'twitter'"),
+    ("CREATE TABLE u AS SELECT id_floor(now() - interval '20 days', 'tsid') id", "'u', 5, 'id'", "22023", "under layout => 'tsid'"),
+    ("CREATE TABLE u (a int REFERENCES t, b int REFERENCES t, PRIMARY KEY (a, b))", "'u', 5", "0A000", "Each is a foreign key. Convert the tables"),
+    ("CREATE TABLE u (a int REFERENCES t, b serial, PRIMARY KEY (a, b))", "'u', 5", "0A000", "column_name: 'b'."),
+    ("CREATE FUNCTION f(text, int) RETURNS int LANGUAGE sql AS 'SELECT $2'; CREATE VIEW v AS SELECT f('', t_id) FROM r", "'t', 5", "42883", "view public.v passes"),
+    ("CREATE VIEW v AS TABLE t; CREATE TABLE u (copy v)", "'t', 5", "0A000", "Table public.u depends on a column that must widen, and cannot be made again"),
+    ("CREATE VIEW v AS TABLE t; CREATE VIEW w AS TABLE v; CREATE OR REPLACE VIEW v AS TABLE t UNION TABLE w", "'t', 5", "0A000", "View public.w depends"),
+    ("CREATE TABLE a (id int); CREATE TABLE u () INHERITS (t, a)", "'t', 5", "0A000", "inherited from several"),
+    ("", "'viewed', 5", "0A000", "View public.their_view depends on a column that must widen, and belongs to postgres"),
     ("", "'t', 5, 'ctid'", "42703", "\"ctid\""),
     ("", "'t', 5, 'twitter'", "42703", "layout => "),
     ("CREATE FUNCTION f(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1'; CREATE INDEX ON t (f(id))", "'t', 5", "42883", "f(bigint)"),
@@ -22,10 +31,6 @@ const CASES: &[(&str, &str, &str, &str)] = &[
     ("CREATE TABLE u (a int, b int, PRIMARY KEY (a, b))", "'u', 5", "0A000", "composite primary key\nIts columns are a, b.\nName"),
     ("CREATE TABLE u (a int)", "'u', 5", "55000", "no primary key"),
     ("CREATE TABLE u (a bigint GENERATED ALWAYS AS (1) STORED)", "'u', 5, 'a'", "0A000", "DROP EXPRESSION"),
-    ("CREATE VIEW v AS TABLE t", "'t', 5", "0A000", "Column id of public.t is used by view public.v.\nDrop"),
-    ("CREATE MATERIALIZED VIEW v AS TABLE r", "'t', 5", "0A000", "Column t_id of public.r is used by materialized view public.v"),
-    ("CREATE POLICY p ON r USING (t_id > 0)", "'t', 5", "0A000", "used by policy p"),
-    ("CREATE TRIGGER g BEFORE UPDATE OF id ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()", "'t', 5", "0A000", "used by trigger g"),
     ("ALTER TABLE t ADD twice int GENERATED ALWAYS AS (id * 2) STORED", "'t', 5", "0A000", "column twice of table public.t"),
     ("CREATE TABLE u (copies t[])", "'t', 5", "0A000", "row type, in public.u"),
     ("CREATE DOMAIN d AS int; CREATE TABLE u (id d REFERENCES t)", "'t', 5", "0A000", "of the domain public.d"),
@@ -51,7 +56,8 @@ fn each_refusal_names_its_cause_and_a_late_failure_undoes_everything() {
     let server = Server::start();
     let mut db = server.owner();
     db.run("CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE r (t_id int REFERENCES t); INSERT INTO t DEFAULT VALUES");
-    db.run("CREATE TABLE referred (id serial PRIMARY KEY)");
+    db.run("CREATE TABLE referred (id serial PRIMARY KEY); CREATE TABLE viewed (id serial PRIMARY KEY)");
+    server.superuser().run("CREATE VIEW their_view AS TABLE viewed");
     server.superuser().run("CREATE TABLE theirs (id int PRIMARY KEY REFERENCES referred)");
     for (setup, arguments, sqlstate, words) in CASES {
         db.run(&format!("BEGIN; {setup}"));

@@ -1,5 +1,14 @@
 -- Which column a conversion is about, and whether it can hold IDs at all.
 
+CREATE FUNCTION shardid._table_tree(tbl pg_catalog.regclass) RETURNS SETOF pg_catalog.regclass
+LANGUAGE plpgsql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE tree (relid) AS (SELECT tbl::oid UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = relid)
+    SELECT relid::regclass FROM tree;
+END $$;
+COMMENT ON FUNCTION shardid._table_tree IS 'A table with its partitions or children';
+
 CREATE FUNCTION shardid._check_convertible(tbl pg_catalog.regclass) RETURNS pg_catalog.void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -33,20 +42,39 @@ END $$;
 COMMENT ON FUNCTION shardid._check_convertible IS 'Refuses anything but a whole table that the caller owns and sees';
 
 CREATE FUNCTION shardid._base_type(type_id pg_catalog.oid) RETURNS pg_catalog.regtype
-LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH RECURSIVE chain AS (
-        SELECT oid, typbasetype FROM pg_type WHERE oid = type_id
-        UNION ALL
-        SELECT t.oid, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.typbasetype
-    )
-    SELECT oid::regtype FROM chain WHERE typbasetype = 0
-$$;
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (
+        WITH RECURSIVE chain AS (
+            SELECT oid, typbasetype FROM pg_type WHERE oid = type_id
+            UNION ALL
+            SELECT t.oid, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.typbasetype
+        )
+        SELECT oid::regtype FROM chain WHERE typbasetype = 0);
+END $$;
 COMMENT ON FUNCTION shardid._base_type IS 'The type under any number of domains';
+
+CREATE FUNCTION shardid._is_narrow(type_id pg_catalog.oid) RETURNS pg_catalog.bool
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN shardid._base_type(type_id) IN ('int2'::regtype, 'int4'::regtype);
+END $$;
+COMMENT ON FUNCTION shardid._is_narrow IS 'Whether a type is an integer too small for an ID';
+
+CREATE FUNCTION shardid._referred_table(tbl pg_catalog.regclass, number pg_catalog.int2) RETURNS pg_catalog.regclass
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (
+        SELECT min(confrelid)::regclass FROM pg_constraint WHERE conrelid = tbl AND contype = 'f' AND number = ANY (conkey));
+END $$;
+COMMENT ON FUNCTION shardid._referred_table IS 'A table that a column refers to by a foreign key, or null';
 
 CREATE FUNCTION shardid._key_column(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.name
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     primary_key int2[] := (SELECT conkey FROM pg_constraint WHERE conrelid = tbl AND contype = 'p');
+    own text := (SELECT string_agg(quote_literal(attname), ' or ' ORDER BY attnum) FROM pg_attribute
+                 WHERE attrelid = tbl AND attnum = ANY (primary_key) AND shardid._referred_table(tbl, attnum) IS NULL);
     key pg_attribute;
 BEGIN
     IF column_name IS NULL AND primary_key IS NULL THEN
@@ -58,7 +86,8 @@ BEGIN
             MESSAGE = format('table %s has a composite primary key', tbl),
             DETAIL = format('Its columns are %s.', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum)
                                                     FROM pg_attribute WHERE attrelid = tbl AND attnum = ANY (primary_key))),
-            HINT = 'Name the one that is to hold the IDs with column_name.';
+            HINT = CASE WHEN own IS NULL THEN 'Each is a foreign key. Convert the tables that they refer to, and they are widened too.'
+                        ELSE format('Name the one that is to hold the IDs with column_name: %s. A foreign key needs none.', own) END;
     END IF;
 
     SELECT * INTO key FROM pg_attribute
@@ -81,99 +110,3 @@ BEGIN
     RETURN key.attname;
 END $$;
 COMMENT ON FUNCTION shardid._key_column IS 'The named column or else the primary key, if it can hold IDs';
-
--- Planning a query reads the table's index expressions, and the functions in those and in its checks
--- may look for other objects on the caller's path. The SET clause undoes the change on return.
-CREATE FUNCTION shardid._evaluate(query pg_catalog.text, path pg_catalog.text) RETURNS pg_catalog.text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    result text;
-BEGIN
-    PERFORM set_config('search_path', path, true);
-    EXECUTE query INTO result;
-    RETURN result;
-END $$;
-COMMENT ON FUNCTION shardid._evaluate IS 'The value of a query under a search_path';
-
--- Without this, a conversion could succeed and leave a table that turns every new row away.
-CREATE FUNCTION shardid._check_accepts(tbl pg_catalog.regclass, key pg_catalog.name, id pg_catalog.int8, path pg_catalog.text)
-RETURNS pg_catalog.void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    probe CONSTANT text := 'SELECT (%s) IS NOT FALSE FROM (SELECT %s::bigint AS %I) new_row';
-    key_number int2 := (SELECT attnum FROM pg_attribute WHERE attrelid = tbl AND attname = key);
-    rule record;
-BEGIN
-    FOR rule IN
-        SELECT conname, pg_get_expr(conbin, conrelid) AS test FROM pg_constraint
-        WHERE conrelid = tbl AND contype = 'c' AND conkey = ARRAY[key_number]
-    LOOP
-        IF NOT shardid._evaluate(format(probe, rule.test, id, key), path)::boolean THEN
-            RAISE check_violation USING
-                MESSAGE = format('check constraint %I of %s would refuse new IDs', rule.conname, tbl),
-                DETAIL = format('They start near %s.', id),
-                HINT = 'Drop or loosen the constraint first.';
-        END IF;
-    END LOOP;
-
-    PERFORM FROM pg_partitioned_table WHERE partrelid = tbl AND partstrat <> 'h' AND partnatts = 1 AND partattrs[0] = key_number;
-    -- Bounds, because a subpartition's constraint also tests the columns of the levels above.
-    IF FOUND AND NOT EXISTS (
-        SELECT FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid, pg_get_expr(c.relpartbound, c.oid) bound
-        WHERE inhparent = tbl AND (bound = 'DEFAULT' OR bound LIKE 'FOR VALUES FROM %' AND id <@ int8range(
-            substring(bound FROM 'FROM [(]''?(-?[0-9]+)')::bigint, substring(bound FROM 'TO [(]''?(-?[0-9]+)')::bigint))
-    ) THEN
-        RAISE check_violation USING
-            MESSAGE = format('no partition of %s would hold new IDs', tbl),
-            DETAIL = format('They start near %s.', id),
-            HINT = 'First add a partition for the present, with bounds from id_floor, or a default partition.';
-    END IF;
-END $$;
-COMMENT ON FUNCTION shardid._check_accepts IS 'Refuses a table whose checks or partitions have no room for an ID';
-
--- Each of these may be meant, as in a table that only ever refers to old rows, so none is refused.
-CREATE FUNCTION shardid._warn_of_neighbours(tbl pg_catalog.regclass, key pg_catalog.name, id pg_catalog.int8, path pg_catalog.text)
-RETURNS pg_catalog.void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-DECLARE
-    other record;
-    published text;
-BEGIN
-    FOR other IN
-        SELECT r.relation, r.column_name FROM shardid._reached_columns(tbl, key) r JOIN pg_class c ON c.oid = r.relation
-        WHERE (r.relation, r.column_name) <> (tbl, key) AND (NOT r.inherited OR c.relkind = 'p')
-          -- Another role's checks are code that the caller never chose to run.
-          AND c.relowner = (SELECT relowner FROM pg_class WHERE oid = tbl)
-          -- Under a table that is partitioned by the column, most partitions are meant for old keys.
-          AND NOT EXISTS (
-              SELECT FROM pg_partition_ancestors(c.oid) above
-              JOIN pg_partitioned_table p ON p.partrelid = above.relid AND p.partstrat <> 'h'
-              JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.partrelid, p.partattrs[0])
-              WHERE above.relid <> c.oid AND a.attname = r.column_name)
-    LOOP
-        BEGIN
-            PERFORM shardid._check_accepts(other.relation, other.column_name, id, path);
-        EXCEPTION WHEN check_violation THEN
-            RAISE WARNING '%', SQLERRM USING
-                DETAIL = format('Its column %I holds keys of %s, which will start near %s.', other.column_name, tbl, id),
-                HINT = 'Make room for them, unless it is meant only for old keys.';
-        WHEN undefined_function OR data_exception THEN
-            RAISE WARNING 'a check or partition bound of % fails on new IDs: %', other.relation, SQLERRM;
-        END;
-    END LOOP;
-
-    FOR other IN
-        SELECT c.confrelid::regclass AS relation FROM pg_constraint c JOIN pg_attribute a ON a.attrelid = c.conrelid
-        WHERE c.conrelid = tbl AND c.contype = 'f' AND c.conparentid = 0 AND a.attname = key AND c.conkey = ARRAY[a.attnum]
-    LOOP
-        RAISE WARNING 'column % of % refers to %, which will not have its new IDs', quote_ident(key), tbl, other.relation
-            USING HINT = format('Convert %s instead, and this column is widened with it.', other.relation);
-    END LOOP;
-
-    SELECT string_agg(DISTINCT n.relation::text, ', ') INTO published
-    FROM shardid._narrow_columns(tbl, key) n
-    JOIN pg_publication_tables p ON format('%I.%I', p.schemaname, p.tablename) = n.relation::text;
-    IF published IS NOT NULL THEN
-        RAISE WARNING 'logical replication will not widen the subscribers'' copies of %', published
-            USING HINT = 'Change their columns to bigint first, or replication stops at the first new ID.';
-    END IF;
-END $$;
-COMMENT ON FUNCTION shardid._warn_of_neighbours IS 'Warns of other tables and subscribers that would turn new IDs away';

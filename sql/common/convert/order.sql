@@ -6,10 +6,8 @@ DECLARE
     last_id bigint := (SELECT max_id FROM shardid.describe(layout));
     presets text;
 BEGIN
-    SELECT string_agg(format('%L (%s)', name, made_at::date), ' or ' ORDER BY made_at DESC) INTO presets
-    FROM shardid.layouts preset,
-         LATERAL (SELECT CASE WHEN highest <= preset.max_id THEN @extschema@.id_time(highest, preset.layout) END) AS key (made_at)
-    WHERE made_at BETWEEN clock_timestamp() - interval '1 year' AND clock_timestamp() + interval '1 hour';
+    SELECT string_agg(format('%L (%s)', preset, made_at::date), ' or ' ORDER BY made_at DESC) INTO presets
+    FROM shardid._presets_reading(highest, interval '1 year');
     RAISE invalid_parameter_value USING
         MESSAGE = format('existing keys of %s lie in the future of layout %s', tbl, layout),
         DETAIL = CASE WHEN highest > last_id THEN format('The highest is %s, and this layout ends at %s.', highest, last_id)

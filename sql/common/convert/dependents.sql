@@ -1,0 +1,57 @@
+-- The objects that must be dropped before columns change their type, and made again afterwards.
+-- An object is named as pg_depend names it, by its catalog and its OID.
+
+-- A view stands for its own SELECT rule, and a relation is also used through its row type.
+CREATE FUNCTION shardid._users_of(catalog pg_catalog.regclass, object pg_catalog.oid, number pg_catalog.int2) RETURNS TABLE (catalog pg_catalog.regclass, object pg_catalog.oid)
+LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN view.oid IS NULL THEN d.classid ELSE 'pg_class'::regclass END::regclass, coalesce(view.ev_class, d.objid)
+    FROM (SELECT catalog, object
+          UNION ALL
+          SELECT 'pg_type'::regclass, unnest(ARRAY[t.oid, t.typarray]) FROM pg_class c JOIN pg_type t ON t.oid = c.reltype
+          WHERE catalog = 'pg_class'::regclass AND c.oid = object AND number IS NULL) used (classid, objid),
+    LATERAL (SELECT * FROM pg_depend WHERE (refclassid, refobjid) = (used.classid, used.objid) OFFSET 0) d
+    LEFT JOIN LATERAL (SELECT oid, ev_class FROM pg_rewrite
+                       WHERE d.classid = 'pg_rewrite'::regclass AND oid = d.objid AND ev_type = '1' OFFSET 0) view ON true
+    WHERE d.deptype <> 'i' AND (number IS NULL OR d.refobjsubid = number)
+    EXCEPT SELECT catalog, object
+$$;
+COMMENT ON FUNCTION shardid._users_of IS 'What depends directly on an object, or on one of its columns';
+
+-- Each object is deeper than all that it uses. Only a circle reaches the limit.
+CREATE FUNCTION shardid._dependents(relations pg_catalog.regclass[], columns pg_catalog.name[])
+RETURNS TABLE (catalog pg_catalog.regclass, object pg_catalog.oid, kind pg_catalog.text, depth pg_catalog.int4, circular pg_catalog.bool)
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE found (catalog, object, depth) AS (
+        SELECT u.catalog, u.object, 1
+        FROM shardid._attributes(relations, columns) a, shardid._users_of('pg_class'::regclass, a.attrelid, a.attnum) u
+        WHERE u.catalog = ANY ('{pg_rewrite,pg_trigger,pg_policy,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
+           OR u.catalog = 'pg_class'::regclass AND (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = u.object)
+        UNION
+        SELECT u.catalog, u.object, depth + 1 FROM found, shardid._users_of(found.catalog, found.object, NULL::int2) u WHERE depth < 100
+    )
+    SELECT catalog, object, (pg_identify_object(catalog, object, 0)).type, max(depth), max(depth) = 100 FROM found GROUP BY catalog, object
+$$;
+COMMENT ON FUNCTION shardid._dependents IS 'All that keeps a set of columns from changing its type';
+
+CREATE FUNCTION shardid._relation_of(catalog pg_catalog.regclass, object pg_catalog.oid) RETURNS pg_catalog.regclass
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN coalesce(
+        (SELECT min(refobjid) FROM pg_depend
+         WHERE (classid, objid, refclassid) = (catalog, object, 'pg_class'::regclass) AND deptype IN ('a', 'i')),
+        CASE WHEN catalog = 'pg_class'::regclass THEN object END)::regclass;
+END $$;
+COMMENT ON FUNCTION shardid._relation_of IS 'The table or view that an object is, or is part of';
+
+CREATE FUNCTION shardid._owner_of(catalog pg_catalog.regclass, object pg_catalog.oid) RETURNS pg_catalog.regrole
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE catalog
+        WHEN 'pg_proc'::regclass THEN (SELECT proowner FROM pg_proc WHERE oid = object)
+        WHEN 'pg_statistic_ext'::regclass THEN (SELECT stxowner FROM pg_statistic_ext WHERE oid = object)
+        WHEN 'pg_publication_rel'::regclass THEN
+            (SELECT pubowner FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid WHERE r.oid = object)
+        ELSE (SELECT relowner FROM pg_class WHERE oid = (SELECT shardid._relation_of(catalog, object)))
+    END::regrole;
+END $$;
+COMMENT ON FUNCTION shardid._owner_of IS 'The role that may drop an object';

@@ -1,0 +1,110 @@
+-- The checks and the plan for any number of keys. All of the converting runs with the caller's rights,
+-- and under a search_path that makes every name print quoted and qualified. Only what can reach the
+-- caller's own functions (index expressions, checks, event triggers) runs with the caller's path as well.
+-- A function that is called for each table or column is in PL/pgSQL, which keeps its plans between calls.
+
+CREATE FUNCTION shardid._is_indexed(tbl pg_catalog.regclass, key pg_catalog.name) RETURNS pg_catalog.bool
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(bool_and(EXISTS (
+        SELECT FROM pg_index i
+        WHERE i.indrelid = c.oid AND i.indkey[0] = a.attnum AND i.indisvalid AND i.indpred IS NULL
+          AND pg_index_column_has_property(i.indexrelid, 1, 'orderable'))), true)
+    FROM shardid._table_tree(tbl) member
+    JOIN pg_class c ON c.oid = member AND c.relkind <> 'p'
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = key
+$$;
+COMMENT ON FUNCTION shardid._is_indexed IS 'Whether indexes give a column''s highest value';
+
+-- Returns the keys that have something left to change, after every check and warning.
+CREATE FUNCTION shardid._prepare_keys(
+    tables pg_catalog.regclass[],
+    keys pg_catalog.name[],
+    shard_id pg_catalog.int8,
+    given_layout @extschema@.id_layout,
+    whole pg_catalog.regnamespace,
+    path pg_catalog.text
+) RETURNS TABLE (tbl pg_catalog.regclass, key pg_catalog.name, layout @extschema@.id_layout, new_default pg_catalog.text, overtake pg_catalog.text, probe pg_catalog.text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    shard CONSTANT bigint := coalesce(shard_id, shardid._shard_if_set());
+    subject CONSTANT text := coalesce('the keys of schema ' || whole, format('the values of column %I of %s', keys[1], tables[1]));
+    highest bigint;
+    first_id bigint;
+    pending_tables regclass[];
+    pending_keys name[];
+    first_ids bigint[];
+BEGIN
+    PERFORM shardid._present_id(shard, given_layout) WHERE given_layout IS NOT NULL;
+    PERFORM shardid._check_convertible(t) FROM unnest(tables) t;
+    PERFORM shardid._check_widening(subject, relations, columns) FROM shardid._narrow_columns(tables, keys);
+
+    FOR tbl, key, layout IN SELECT * FROM shardid._key_layouts(tables, keys, given_layout) LOOP
+        highest := shardid._evaluate(format('SELECT pg_catalog.max(%I) FROM %s', key, tbl), path);
+        layout := coalesce(layout, shardid._infer_layout(tbl, highest));
+        first_id := greatest(shardid._present_id(shard, layout), highest);
+        overtake := shardid._overtake(tbl, highest, shard, layout);
+        new_default := shardid._next_id_call(shard_id, layout);
+        CONTINUE WHEN NOT EXISTS (SELECT FROM shardid._default_steps(tbl, key, new_default))
+                  AND (shardid._narrow_columns(ARRAY[tbl], ARRAY[key])).relations = '{}';
+
+        PERFORM shardid._check_accepts(tbl, key, first_id, path);
+        -- Taking one ID shows that this server may issue for the shard and that the column's domain
+        -- allows it. It also leaves the counter above the old keys, whatever the clock does next.
+        probe := (SELECT format('SELECT %s::%s', new_default, CASE WHEN shardid._is_narrow(atttypid) THEN 'int8'::regtype ELSE atttypid::regtype END)
+                  FROM pg_attribute WHERE attrelid = tbl AND attname = key AND shard IS NOT NULL);
+        pending_tables := array_append(pending_tables, tbl);
+        pending_keys := array_append(pending_keys, key);
+        first_ids := array_append(first_ids, first_id);
+        RETURN NEXT;
+    END LOOP;
+
+    IF pending_tables IS NOT NULL THEN
+        PERFORM shardid._warn(problem, cure) FROM shardid._risks(pending_tables, pending_keys, first_ids, whole, path);
+        IF shard IS NULL THEN
+            RAISE WARNING 'shardid.shard_id is not set'
+                USING HINT = format('Inserts into %s will fail in sessions that do not have it.', coalesce('schema ' || whole, tables[1]::text));
+        END IF;
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._prepare_keys IS 'Checks keys, and gives the layout and the default of those that have yet to convert';
+
+CREATE FUNCTION shardid._plan(
+    tables pg_catalog.regclass[],
+    keys pg_catalog.name[],
+    shard_id pg_catalog.int8,
+    layout @extschema@.id_layout,
+    whole pg_catalog.regnamespace,
+    path pg_catalog.text
+) RETURNS TABLE (step pg_catalog.int4, statement pg_catalog.text, lock pg_catalog.text, relations pg_catalog.regclass[], rewrites pg_catalog.bool, scans pg_catalog.bool)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH pending AS MATERIALIZED (SELECT * FROM shardid._prepare_keys(tables, keys, shard_id, layout, whole, path) WITH ORDINALITY),
+    narrow AS MATERIALIZED (
+        SELECT n.* FROM (SELECT array_agg(tbl), array_agg(key) FROM pending) p (tables, keys), shardid._narrow_columns(p.tables, p.keys) n)
+    SELECT row_number() OVER (ORDER BY phase, position, part)::int, statement, lock, array_remove(locked, NULL), rewrites, scans FROM (
+        -- The highest key is read under this lock.
+        SELECT 1, ordinality, 0::bigint, format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl), 'ACCESS EXCLUSIVE',
+               ARRAY(SELECT shardid._table_tree(tbl)), false, NOT shardid._is_indexed(tbl, key) FROM pending
+        UNION ALL
+        SELECT 2, ordinality, 0, overtake, NULL, '{}', false, false FROM pending WHERE overtake IS NOT NULL
+        UNION ALL
+        SELECT 3, min(ordinality), 0, probe, NULL, '{}', false, false FROM pending WHERE probe IS NOT NULL GROUP BY probe
+        UNION ALL
+        SELECT 4, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, false
+        FROM narrow, shardid._drop_steps(relations, columns) WITH ORDINALITY
+        UNION ALL
+        SELECT 5, ordinality, 0, statement, 'ACCESS EXCLUSIVE', locked, rewrites, rewrites
+        FROM narrow, shardid._widening_steps(relations, columns) WITH ORDINALITY
+        UNION ALL
+        SELECT 6, pending.ordinality, s.ordinality, statement, lock, relations, false, false
+        FROM pending, shardid._default_steps(tbl, key, new_default) WITH ORDINALITY s
+        UNION ALL
+        SELECT CASE WHEN fills THEN 9 ELSE 7 END, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, fills
+        FROM narrow, shardid._recreate_steps(relations, columns) WITH ORDINALITY
+        UNION ALL
+        -- A change of type throws away the column's statistics, and extended ones that include it.
+        SELECT 8, attrelid::bigint, 0, format('ANALYZE %s', attrelid::regclass), 'SHARE UPDATE EXCLUSIVE', ARRAY[attrelid::regclass], false, false
+        FROM narrow, shardid._attributes(relations, columns) WHERE attinhcount = 0 GROUP BY attrelid
+    ) steps (phase, position, part, statement, lock, locked, rewrites, scans)
+    ORDER BY 1
+$$;
+COMMENT ON FUNCTION shardid._plan IS 'The steps that convert keys in one transaction';
