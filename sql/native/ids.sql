@@ -18,9 +18,6 @@ CREATE FUNCTION shardid.current_shard() RETURNS bigint
 COMMENT ON FUNCTION shardid.current_shard() IS
     'The value of shardid.shard_id, or an error while it is unset';
 
-CREATE TYPE @extschema@.id_parts AS (created_at pg_catalog.timestamptz, shard_id integer, sequence integer);
-COMMENT ON TYPE @extschema@.id_parts IS 'The fields of an ID';
-
 CREATE FUNCTION @extschema@.id_decode(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
     RETURNS @extschema@.id_parts
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_decode_wrapper';

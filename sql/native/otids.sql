@@ -1,7 +1,3 @@
--- A domain inherits the operators of bigint, and with them its indexes and joins.
-CREATE DOMAIN @extschema@.otid AS bigint CONSTRAINT otid_not_negative CHECK (VALUE OPERATOR(pg_catalog.>=) 0::bigint);
-COMMENT ON DOMAIN @extschema@.otid IS 'An offline threading ID: 41 bits of Unix milliseconds, then 22 random bits';
-
 CREATE FUNCTION @extschema@.otid_generate() RETURNS @extschema@.otid
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'otid_generate_wrapper';
 COMMENT ON FUNCTION @extschema@.otid_generate() IS 'The next OTID of this database';

@@ -1,3 +1,6 @@
+SELECT pg_catalog.pg_extension_config_dump('shardid.fences', '');
+GRANT SELECT ON shardid.fences TO PUBLIC;
+
 CREATE FUNCTION shardid._attach(sequence pg_catalog.regclass) RETURNS pg_catalog.void
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'attach_wrapper';
 COMMENT ON FUNCTION shardid._attach(pg_catalog.regclass) IS 'Makes DROP SCHEMA shardid take a sequence with it';

@@ -25,15 +25,5 @@ COMMENT ON SEQUENCE shardid.all_shards IS
     'A Unix millisecond above every ID made by a counter that had no committed sequence of its own';
 SELECT pg_catalog.pg_extension_config_dump('shardid.all_shards', '');
 
--- src/pg/fences.rs reads this table directly, by the position and type of its columns.
-CREATE TABLE shardid.fences (
-    shard_id   integer PRIMARY KEY CHECK (shard_id OPERATOR(pg_catalog.>=) 0),
-    generation bigint  NOT NULL,
-    fenced     boolean NOT NULL,
-    ceiling_ms bigint
-);
-COMMENT ON TABLE shardid.fences IS 'The latest hand-off of each shard that was released or adopted here';
-SELECT pg_catalog.pg_extension_config_dump('shardid.fences', '');
-
--- Anyone may dump them. privileges.sql lets the owners restore them.
-GRANT SELECT ON shardid.all_shards, shardid.fences TO PUBLIC;
+-- Anyone may dump it. privileges.sql lets the owners restore it.
+GRANT SELECT ON shardid.all_shards TO PUBLIC;

@@ -1,9 +1,6 @@
 -- Taking IDs apart and putting them together. Each public function only reads the layout and passes it
 -- on, so that the planner, having inlined it, reads a constant layout once and not for every row.
 
-CREATE TYPE @extschema@.id_parts AS (created_at timestamptz, shard_id integer, sequence integer);
-COMMENT ON TYPE @extschema@.id_parts IS 'The fields of an ID';
-
 CREATE FUNCTION shardid._refuse_id(id bigint, layout text, max_id bigint) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._out_of_range('id', shardid._not_negative('id', id)::text, format('Layout %s has IDs 0 to %s.', layout, max_id),

@@ -1,8 +1,5 @@
 -- Taking OTIDs apart and putting them together.
 
-CREATE DOMAIN @extschema@.otid AS bigint CONSTRAINT otid_not_negative CHECK (VALUE OPERATOR(pg_catalog.>=) 0::bigint);
-COMMENT ON DOMAIN @extschema@.otid IS 'An offline threading ID: 41 bits of Unix milliseconds, then 22 random bits';
-
 -- The counter orders the upper 16 of the 22 random bits, as if they were a sequence number.
 CREATE FUNCTION shardid._otid_packing() RETURNS shardid._packing
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$

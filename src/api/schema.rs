@@ -5,7 +5,8 @@ use pgrx::extension_sql_file;
 
 extension_sql_file!("../../sql/native/preflight.sql", name = "preflight", bootstrap);
 extension_sql_file!("../../sql/native/state.sql", name = "state");
-extension_sql_file!("../../sql/native/restoring.sql", name = "restoring", requires = ["state"]);
+extension_sql_file!("../../sql/common/base.sql", name = "base", requires = ["state"]);
+extension_sql_file!("../../sql/native/restoring.sql", name = "restoring", requires = ["base"]);
 extension_sql_file!("../../sql/native/layouts.sql", name = "layouts", requires = ["restoring"]);
 extension_sql_file!("../../sql/native/ids.sql", name = "ids", requires = ["layouts"]);
 extension_sql_file!("../../sql/native/otids.sql", name = "otids", requires = ["ids"]);

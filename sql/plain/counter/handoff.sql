@@ -35,19 +35,6 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._read_token IS 'The fields of a hand-off token';
 
--- Both steps write the row even when repeated, so that their commits wait for the standbys again.
-CREATE FUNCTION shardid._fence(shard bigint, layout shardid._packing) RETURNS bigint
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT shardid._operate('shardid.release()');
-    INSERT INTO shardid.fences AS fence VALUES (shardid._valid_shard(shard, layout), 1, true, NULL)
-    ON CONFLICT (shard_id) DO UPDATE
-    SET generation = fence.generation + CASE WHEN fence.fenced THEN 0 ELSE 1 END,
-        ceiling_ms = CASE WHEN fence.fenced THEN fence.ceiling_ms END,
-        fenced = true
-    RETURNING generation
-$$;
-COMMENT ON FUNCTION shardid._fence IS 'Fences a shard, and returns the generation of the hand-off';
-
 CREATE FUNCTION shardid._issuers() RETURNS TABLE (transaction text, prepared boolean)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT virtualtransaction, pid IS NULL FROM pg_locks
@@ -106,10 +93,12 @@ COMMENT ON FUNCTION shardid._write_token IS 'A hand-off token, once the fence is
 CREATE PROCEDURE shardid.release(shard_id bigint, INOUT token text DEFAULT NULL, layout @extschema@.id_layout DEFAULT 'instagram')
 LANGUAGE plpgsql AS $$
 DECLARE
-    generation bigint := shardid._fence(shard_id, shardid._read_layout(layout));
+    generation bigint;
     ceiling_ms bigint;
     fenced_at pg_catalog.pg_lsn;
 BEGIN
+    PERFORM shardid._operate('shardid.release()');
+    generation := shardid._fence(shardid._valid_shard(shard_id, shardid._read_layout(layout)));
     SET LOCAL synchronous_commit = on;
     COMMIT;
     fenced_at := pg_catalog.pg_current_wal_flush_lsn();

@@ -2,14 +2,6 @@
 -- a number within it. Shard s counts on counter s % 64, and OTIDs on counter 64. They are all made at
 -- installation, since making one on first use would block, deadlock, and be undone by a rollback.
 
-CREATE TABLE shardid.fences (
-    shard_id   integer PRIMARY KEY CHECK (shard_id OPERATOR(pg_catalog.>=) 0),
-    generation bigint  NOT NULL,
-    fenced     boolean NOT NULL,
-    ceiling_ms bigint
-);
-COMMENT ON TABLE shardid.fences IS 'The latest hand-off of each shard that was released or adopted here';
-
 CREATE TABLE shardid.settings (name text PRIMARY KEY, value text NOT NULL);
 COMMENT ON TABLE shardid.settings IS 'What shardid.configure has stored';
 
