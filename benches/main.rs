@@ -9,6 +9,7 @@ mod quiet_shards;
 mod report;
 mod single_rows;
 mod sql_edition;
+mod time_queries;
 
 use harness::{Connection, Server, Setup};
 
@@ -66,7 +67,7 @@ fn main() {
         std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
     report::machine(&db.text("SHOW server_version"));
 
-    let sections: [Section; 10] = [
+    let sections: [Section; 12] = [
         ("million", calls::million_rows),
         ("calls", calls::one_call),
         ("text", calls::text_forms),
@@ -76,6 +77,8 @@ fn main() {
         ("mixed", single_rows::latencies),
         ("quiet", quiet_shards::latencies),
         ("sql", sql_edition::beside_the_recipe),
+        ("time", time_queries::by_time),
+        ("planning", time_queries::planning),
         ("memory", memory::per_database),
     ];
     let only = std::env::var("ONLY").unwrap_or_default();

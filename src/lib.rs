@@ -9,6 +9,8 @@
 #[deny(unsafe_code)]
 mod api;
 
+mod planner;
+
 mod counter;
 
 mod backend;
@@ -21,9 +23,12 @@ pgrx::pg_module_magic!(name, version);
 
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
+    // The second of these reserves the prefix.
+    planner::settings::define();
     backend::settings::define();
     backend::cache::register();
     counter::commit::register();
+    planner::hooks::register();
 }
 
 /// The hooks that `cargo pgrx test` looks for.

@@ -8,6 +8,16 @@ CREATE FUNCTION @extschema@.id_from_base32(code pg_catalog.text) RETURNS bigint
 COMMENT ON FUNCTION @extschema@.id_from_base32(pg_catalog.text) IS
     'The ID of 13 characters of Crockford base32';
 
+CREATE FUNCTION @extschema@.id_to_prefixed(id bigint, prefix pg_catalog.text) RETURNS pg_catalog.text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_to_prefixed_wrapper';
+COMMENT ON FUNCTION @extschema@.id_to_prefixed(bigint, pg_catalog.text) IS
+    'The prefix, an underscore, and the base32 form in lower case';
+
+CREATE FUNCTION @extschema@.id_from_prefixed(code pg_catalog.text, prefix pg_catalog.text) RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_from_prefixed_wrapper';
+COMMENT ON FUNCTION @extschema@.id_from_prefixed(pg_catalog.text, pg_catalog.text) IS
+    'The ID of a code that has this prefix';
+
 CREATE FUNCTION @extschema@.id_to_shortcode(id bigint) RETURNS pg_catalog.text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_to_shortcode_wrapper';
 COMMENT ON FUNCTION @extschema@.id_to_shortcode(bigint) IS 'Instagram''s shortcode of an ID';

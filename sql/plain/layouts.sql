@@ -32,6 +32,12 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
 $$;
 COMMENT ON FUNCTION shardid._invalid_layout IS 'The error for a layout that cannot be read';
 
+CREATE FUNCTION shardid._print_epoch(unix_ms bigint) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT replace(shardid._iso(unix_ms), 'T00:00:00.000Z', '')
+$$;
+COMMENT ON FUNCTION shardid._print_epoch IS 'An epoch as a layout prints it';
+
 -- PostgreSQL's own parser would make the epoch depend on TimeZone and DateStyle.
 CREATE FUNCTION shardid._read_epoch(layout text, epoch text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -45,7 +51,9 @@ BEGIN
         RETURN shardid._invalid_layout(layout, 'The epoch is missing.');
     ELSIF unix_ms BETWEEN 1 AND 99999999999 THEN
         RETURN shardid._invalid_layout(layout, format(
-            'The epoch %s looks like seconds, or a date without hyphens. Write Unix milliseconds or YYYY-MM-DD.', unix_ms));
+            'The epoch %s looks like seconds, or a date without hyphens. Write Unix milliseconds or YYYY-MM-DD. '
+            'If the IDs count from that second, write @%s. If their generator subtracts that number from milliseconds, write @%s.',
+            unix_ms, shardid._print_epoch(unix_ms * 1000), shardid._print_epoch(unix_ms)));
     ELSIF unix_ms IS NOT NULL THEN
         RETURN unix_ms;
     END IF;
@@ -104,16 +112,26 @@ LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg
 DECLARE
     clean text COLLATE "C" := CASE WHEN typed COLLATE "C" ~ '^[a-z]{1,20}$' THEN typed ELSE shardid._input('layout', typed) END;
     layout shardid._packing;
+    head text COLLATE "C";
     bits bigint[];
 BEGIN
     SELECT name, ARRAY[time_bits, shard_bits, sequence_bits], epoch_ms INTO layout.name, bits, layout.epoch_ms
     FROM shardid._presets() WHERE name = lower(clean);
     IF NOT FOUND THEN
-        IF clean !~ '[/@]' THEN
+        head := lower(btrim(split_part(clean, '@', 1)));
+        SELECT ARRAY[time_bits, shard_bits, sequence_bits] INTO bits FROM shardid._presets() WHERE name = head;
+        IF head ~ '^(sonyflake|baidu|uid)' THEN
+            PERFORM shardid._invalid('layout', clean,
+                CASE WHEN head ~ '^sonyflake' THEN 'Sonyflake counts in ticks of 10 ms, and has its sequence above its machine.'
+                     ELSE 'Baidu''s UID counts in seconds.' END
+                    || ' No layout can express that, and its widths alone would give wrong times.',
+                'Decode those IDs with shifts of your own.');
+        ELSIF head ~ '/' THEN
+            bits := shardid._read_widths(clean, split_part(clean, '@', 1));
+        ELSIF bits IS NULL THEN
             PERFORM shardid._invalid_layout(clean, format('There is no such preset. The presets are %s.', string_agg(name, ', ')))
             FROM shardid._presets();
         END IF;
-        bits := shardid._read_widths(clean, split_part(clean, '@', 1));
         layout.epoch_ms := shardid._read_epoch(clean, btrim(substr(clean, strpos(clean || '@', '@') + 1)));
         IF layout.epoch_ms NOT BETWEEN 0 AND 253402300799999 THEN
             PERFORM shardid._invalid_layout(clean, format('The epoch %s is outside the years 1970 to 9999.', shardid._iso(layout.epoch_ms)));
@@ -121,7 +139,7 @@ BEGIN
         layout.name := coalesce(
             (SELECT name FROM shardid._presets()
              WHERE ARRAY[time_bits, shard_bits, sequence_bits]::bigint[] = bits AND epoch_ms = layout.epoch_ms),
-            array_to_string(bits, '/') || '@' || replace(shardid._iso(layout.epoch_ms), 'T00:00:00.000Z', ''));
+            array_to_string(bits, '/') || '@' || shardid._print_epoch(layout.epoch_ms));
     END IF;
 
     layout.time_bits := bits[1];

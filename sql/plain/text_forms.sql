@@ -63,15 +63,58 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION @extschema@.id_to_base32(bigint) IS '13 characters of Crockford base32, which sort as the IDs do';
 
+CREATE FUNCTION shardid._read_base32(what text, typed text, digits text) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN shardid._within_63_bits(what, typed,
+        shardid._read_digits(what, typed, translate(upper(digits COLLATE "C"), 'ILO-', '110'), 13, 13, shardid._crockford()));
+END $$;
+COMMENT ON FUNCTION shardid._read_base32 IS 'The ID of base32 digits, which are what was typed or its end';
+
 CREATE FUNCTION @extschema@.id_from_base32(code text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     typed text COLLATE "C" := shardid._input('base32 ID', code);
 BEGIN
-    RETURN shardid._within_63_bits('base32 ID', typed,
-        shardid._read_digits('base32 ID', typed, translate(upper(typed), 'ILO-', '110'), 13, 13, shardid._crockford()));
+    RETURN shardid._read_base32('base32 ID', typed, typed);
 END $$;
 COMMENT ON FUNCTION @extschema@.id_from_base32(text) IS 'The ID of 13 characters of Crockford base32';
+
+CREATE FUNCTION shardid._check_prefix(prefix text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF prefix COLLATE "C" !~ '^[a-z]([a-z_]{0,30}[a-z])?$' THEN
+        PERFORM shardid._invalid('prefix', prefix, 'A prefix is 1 to 32 of a-z and inner "_".',
+            'Write it in lower case and without the last "_", as in ''cus''.', '22023');
+    END IF;
+    RETURN prefix;
+END $$;
+COMMENT ON FUNCTION shardid._check_prefix IS 'Its argument, or an error for what is no prefix';
+
+CREATE FUNCTION @extschema@.id_to_prefixed(id bigint, prefix text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN shardid._check_prefix(prefix) || '_' || lower(@extschema@.id_to_base32(id) COLLATE "C");
+END $$;
+COMMENT ON FUNCTION @extschema@.id_to_prefixed(bigint, text) IS 'The prefix, an underscore, and the base32 form in lower case';
+
+CREATE FUNCTION @extschema@.id_from_prefixed(code text, prefix text) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    expected text COLLATE "C" := shardid._check_prefix(prefix);
+    typed text COLLATE "C" := shardid._input('prefixed ID', code);
+    parts text[] COLLATE "C" := regexp_match(typed, '^(.*)_([^_]*)$');
+BEGIN
+    IF parts IS NULL THEN
+        RETURN shardid._invalid('prefixed ID', typed, format('It has no prefix, and must begin with "%s_".', expected),
+            'id_from_base32 reads an ID that has none.');
+    ELSIF lower(parts[1]) <> expected THEN
+        RETURN shardid._invalid('prefixed ID', typed, format('Its prefix is %s, and must be "%s".', shardid._quote(parts[1]), expected),
+            'It may be the ID of something else.');
+    END IF;
+    RETURN shardid._read_base32('prefixed ID', typed, parts[2]);
+END $$;
+COMMENT ON FUNCTION @extschema@.id_from_prefixed(text, text) IS 'The ID of a code that has this prefix';
 
 CREATE FUNCTION @extschema@.id_to_shortcode(id bigint) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -85,6 +128,11 @@ LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg
 DECLARE
     typed text COLLATE "C" := shardid._input('shortcode', code);
 BEGIN
+    -- The link to a private post has 28 more characters after the shortcode.
+    IF typed ~ '^[-A-Za-z0-9_]{29,39}$' THEN
+        RETURN shardid._invalid('shortcode', typed, format('Its length is %s, and must be at most 11 characters.', length(typed)),
+            format('If it is a private post''s, its first %s characters are the ID: pass left(code, -28).', length(typed) - 28));
+    END IF;
     RETURN shardid._within_63_bits('shortcode', typed, shardid._read_digits('shortcode', typed, typed, 1, 11, shardid._url_safe()));
 END $$;
 COMMENT ON FUNCTION @extschema@.id_from_shortcode(text) IS 'The ID of a shortcode';

@@ -5,6 +5,7 @@ mod ids;
 mod layouts;
 mod operating;
 mod otids;
+mod planner;
 mod restoring;
 mod routing;
 mod schema;

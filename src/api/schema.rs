@@ -19,11 +19,18 @@ extension_sql_file!(
 extension_sql_file!("../../sql/native/handoff.sql", name = "handoff", requires = ["operating"]);
 extension_sql_file!("../../sql/native/routing.sql", name = "routing", requires = ["handoff"]);
 extension_sql_file!("../../sql/native/trigger.sql", name = "trigger", requires = ["routing"]);
-extension_sql_file!("../../sql/common/time/columns.sql", name = "columns", requires = ["trigger"]);
+extension_sql_file!("../../sql/native/planner.sql", name = "planner", requires = ["trigger"]);
+extension_sql_file!("../../sql/common/time/columns.sql", name = "columns", requires = ["planner"]);
+extension_sql_file!("../../sql/common/time/id_at.sql", name = "id_at", requires = ["columns"]);
+extension_sql_file!(
+    "../../sql/common/time/keep_partitions.sql",
+    name = "keep_partitions",
+    requires = ["id_at"]
+);
 extension_sql_file!(
     "../../sql/common/partition_spans.sql",
     name = "partition_spans",
-    requires = ["columns"]
+    requires = ["keep_partitions"]
 );
 extension_sql_file!(
     "../../sql/common/convert/key.sql",

@@ -1,7 +1,7 @@
 //! Text comes in as bytes, which `text` and `bytea` store alike: it need not be UTF-8.
 
 use pgrx::pg_extern;
-use shardid::{base32, cipher, shortcode};
+use shardid::{base32, cipher, prefixed, shortcode};
 
 use crate::pg::report::or_raise;
 
@@ -13,6 +13,16 @@ fn id_to_base32(id: i64) -> String {
 #[pg_extern(sql = false)]
 fn id_from_base32(text: &[u8]) -> i64 {
     or_raise(|| base32::decode(text))
+}
+
+#[pg_extern(sql = false)]
+fn id_to_prefixed(id: i64, prefix: &[u8]) -> String {
+    or_raise(|| prefixed::encode(id, prefix))
+}
+
+#[pg_extern(sql = false)]
+fn id_from_prefixed(text: &[u8], prefix: &[u8]) -> i64 {
+    or_raise(|| prefixed::decode(text, prefix))
 }
 
 #[pg_extern(sql = false)]

@@ -22,7 +22,7 @@ pub struct Time {
 }
 
 impl Time {
-    fn from_postgres(micros: i64) -> Self {
+    pub fn from_postgres(micros: i64) -> Self {
         let unix_ms = match micros {
             i64::MIN => DISTANT_PAST_MS,
             i64::MAX => DISTANT_FUTURE_MS,

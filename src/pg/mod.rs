@@ -6,6 +6,7 @@ pub mod clock;
 pub mod create_sequence;
 pub mod fences;
 pub mod guc;
+pub mod instant;
 pub mod local;
 pub mod lock;
 pub mod lwlock;

@@ -127,3 +127,49 @@ fn the_page_on_urls_runs_and_keeps_its_key_out_of_the_log() {
     let log = server.log();
     assert!(log.contains("id_to_url(7)") && !log.contains(&key));
 }
+
+#[test]
+fn a_prefixed_id_is_read_only_under_its_prefix() {
+    let server = Server::start();
+    let mut db = server.owner();
+    assert_eq!(
+        db.text("SELECT id_to_prefixed(432511671823499267, 'cus'), id_from_prefixed(' API_Key_OC04Q2BR40003 ', 'api_key')"),
+        "cus_0c04q2br40003|432511671823499267"
+    );
+    for (call, sqlstate, words) in [
+        ("id_from_prefixed('inv_0c04q2br40003', 'cus')", "22P02", "\"inv\", and must be \"cus\""),
+        ("id_from_prefixed('api_key_0c04q2br40003', 'api')", "22P02", "\"api_key\""),
+        ("id_from_prefixed('0c04q2br40003', 'cus')", "22P02", "no prefix"),
+        ("id_from_prefixed('cus_0c04', 'cus')", "22P02", "length is 4"),
+        ("id_from_prefixed('cus_zc04q2br40003', 'cus')", "22003", "63 bits"),
+        ("id_from_prefixed('cus_0c04q2br40003', 'cus_')", "22023", "\"cus_\""),
+        ("id_to_prefixed(-1, 'cus')", "22023", "-1"),
+        ("id_to_prefixed(1, '')", "22023", "1 to 32"),
+        ("id_to_prefixed(1, repeat('a', 33))", "22023", "1 to 32"),
+        ("id_to_prefixed(1, 'Cus')", "22023", "lower case"),
+        ("id_to_prefixed(1, 'v2')", "22023", "a-z"),
+    ] {
+        let error = db.fails(&format!("SELECT {call}"), sqlstate);
+        assert!(error.contains(words), "{call}: {error}");
+    }
+}
+
+#[test]
+fn what_people_bring_from_elsewhere_is_read_or_explained() {
+    let server = Server::start();
+    let mut db = server.owner();
+    assert_eq!(
+        db.text("SELECT layout FROM shardid.describe('TSID@2025-01-01')"),
+        "42/10/12@2025-01-01"
+    );
+    for (call, words) in [
+        ("id_from_shortcode('B3mr1-OlWMG' || repeat('x', 28))", "first 11 characters are the ID"),
+        ("id_time(1, '41/13/9@1609459200')", "@2021-01-01."),
+        ("id_time(1, '41/13/9@1609459200')", "@1970-01-19T15:04:19.200Z."),
+        ("id_time(1, 'sonyflake')", "10 ms"),
+        ("id_time(1, 'baidu')", "seconds"),
+    ] {
+        let error = db.fails(&format!("SELECT {call}"), "22P02");
+        assert!(error.contains(words), "{call}: {error}");
+    }
+}

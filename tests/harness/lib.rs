@@ -14,7 +14,7 @@ pub use connection::Connection;
 pub use edition::{Edition, sql_file};
 pub use history::{COUNTERS, History, many_shards};
 pub use pages::{project_path, sql_blocks, steps};
-pub use programs::{Installation, from_script, kill, output_of};
+pub use programs::{Installation, from_script, kill, output_of, unprivileged};
 pub use server::{Server, Setup};
 pub use spare::{Spare, built, extension_files_in};
 

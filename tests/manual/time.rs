@@ -4,8 +4,20 @@ use harness::{Connection, Server, sql_blocks};
 
 const PAGE: &str = "docs/time.md";
 
-fn page_block(containing: &str) -> String {
-    sql_blocks(PAGE).into_iter().find(|block| block.contains(containing)).unwrap()
+/// What follows the shard in `next_id`, and the ID in `id_time`. Every recipe runs with each.
+const LAYOUTS: [&str; 2] = ["", ", '41/10/12@2023-06-01'"];
+
+fn blocks(layout: &str) -> Vec<String> {
+    let in_layout = |block: &String| {
+        block
+            .replace("next_id(5)", &format!("next_id(5{layout})"))
+            .replace("id_time(id)", &format!("id_time(id{layout})"))
+    };
+    sql_blocks(PAGE).iter().map(in_layout).collect()
+}
+
+fn page_block(layout: &str, containing: &str) -> String {
+    blocks(layout).into_iter().find(|block| block.contains(containing)).unwrap()
 }
 
 fn partitions(db: &mut Connection, parent: &str) -> Vec<String> {
@@ -66,18 +78,34 @@ fn a_range_of_time_uses_the_primary_key_of_one_partition() {
 }
 
 #[test]
-fn the_page_keeps_partitions_by_hand() {
+fn the_page_queries_and_keeps_partitions() {
+    LAYOUTS.into_iter().for_each(run_without_pg_partman);
+}
+
+fn run_without_pg_partman(layout: &str) {
     let server = Server::with_movable_clock();
     server.set_clock("2028-01-31 12:00:00");
     let mut db = server.owner();
     db.run("SET TimeZone = 'Asia/Tokyo'");
-    sql_blocks(PAGE)
+    blocks(layout)
         .iter()
         .filter(|block| !block.contains("partman"))
         .for_each(|block| db.run(block));
+    assert_eq!(db.notices(), [""; 0]);
+    db.run("INSERT INTO photos DEFAULT VALUES");
+    for query in ["id_time(id", "id >= id_floor"] {
+        let block = page_block(layout, query);
+        assert_eq!(db.rows(block.lines().find(|line| line.contains(query)).unwrap()).len(), 1);
+    }
+    assert_eq!(
+        db.int(&format!(
+            "SELECT count(*) FROM photos WHERE id_time(id{layout}) = '2025-10-04 12:00Z'"
+        )),
+        2
+    );
     assert!(db.holds("INSERT INTO comments DEFAULT VALUES RETURNING created_at = now()"));
     assert!(
-        db.text("EXPLAIN SELECT * FROM photos WHERE id_time(id) = now()")
+        db.text(&format!("EXPLAIN SELECT * FROM photos WHERE id_time(id{layout}) = now()"))
             .contains("photos_id_time_idx")
     );
 
@@ -85,6 +113,7 @@ fn the_page_keeps_partitions_by_hand() {
         partitions(&mut db, "payments"),
         ["payments_20280101", "payments_20280201", "payments_20280301"]
     );
+    db.run(&page_block(layout, "SELECT shardid.keep_partitions"));
     let days = partitions(&mut db, "events");
     assert_eq!((days.len(), &*days[0], &*days[7]), (8, "events_20280131", "events_20280207"));
     let insert =
@@ -102,27 +131,31 @@ fn the_page_keeps_partitions_by_hand() {
         ("2028-03-02 00:00:00", "events_20280201", 0),
     ] {
         server.set_clock(clock);
-        db.run(&page_block("CALL keep_partitions"));
+        db.run(&page_block(layout, "SELECT shardid.keep_partitions"));
         assert_eq!(partitions(&mut db, "events")[0], oldest);
         assert_eq!(db.int("SELECT count(*) FROM events"), rows);
     }
     server.set_clock("2029-03-01 00:00:00");
-    db.run(&page_block("CALL keep_partitions"));
+    db.run(&page_block(layout, "SELECT shardid.keep_partitions"));
     assert_eq!(db.text("SELECT tableoid::regclass FROM payments"), "payments_20280301");
 }
 
 #[test]
 fn the_page_keeps_partitions_with_pg_partman() {
+    LAYOUTS.into_iter().for_each(run_with_pg_partman);
+}
+
+fn run_with_pg_partman(layout: &str) {
     let server = Server::with_movable_clock();
     let mut db = server.superuser();
-    let mut setup = page_block("CREATE EXTENSION pg_partman");
+    let mut setup = page_block(layout, "CREATE EXTENSION pg_partman");
     if db.holds("SELECT default_version NOT LIKE '4.%' FROM pg_available_extensions WHERE name = 'pg_partman'") {
         setup = setup.replace("'native'", "'range'");
     }
     db.run(&setup);
     let maintain_on = |db: &mut Connection, day: u32| {
         server.set_clock(&format!("+{day}d"));
-        db.run(&page_block("run_maintenance"));
+        db.run(&page_block(layout, "run_maintenance"));
     };
     let insert = |db: &mut Connection, table: &str| {
         let partition =

@@ -1,6 +1,9 @@
 //! A column's layout, and what rests on it: time queries, partitions and late rows.
 
 mod columns;
+mod late_rows;
+mod partitions;
+mod planner;
 
 /// Not the default, and with other times.
 const RECENT: &str = "41/13/10@2024-01-01";

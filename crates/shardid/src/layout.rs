@@ -49,7 +49,12 @@ impl Layout {
     /// Shard and sequence are SQL `integer`s.
     pub(crate) const MAX_FIELD_BITS: u32 = 31;
 
-    const fn pack(time_bits: u32, shard_bits: u32, sequence_bits: u32, epoch_ms: i64) -> Self {
+    pub(crate) const fn pack(
+        time_bits: u32,
+        shard_bits: u32,
+        sequence_bits: u32,
+        epoch_ms: i64,
+    ) -> Self {
         Self(
             epoch_ms.cast_unsigned() << 16
                 | (time_bits << 10 | shard_bits << 5 | sequence_bits) as u64,
@@ -233,5 +238,16 @@ impl Layout {
         } else {
             (unix_ms.max(self.epoch_ms()) - self.epoch_ms()) << self.time_shift()
         }
+    }
+
+    /// The lowest ID whose time is later than that millisecond, if there is one.
+    pub fn first_id_after(self, unix_ms: i64) -> Option<i64> {
+        (unix_ms < self.last_ms()).then(|| self.floor(unix_ms + 1))
+    }
+
+    /// The highest ID whose time is that millisecond or earlier, if there is one.
+    pub fn last_id_until(self, unix_ms: i64) -> Option<i64> {
+        let last = self.first_id_after(unix_ms).map_or(self.max_id(), |first| first - 1);
+        (last >= 0).then_some(last)
     }
 }

@@ -6,6 +6,7 @@
 //! ```
 
 use crate::error::{Result, not_negative, out_of_range};
+use crate::layout::Layout;
 use crate::time::iso;
 
 pub(crate) const RANDOM_BITS: u32 = 22;
@@ -13,6 +14,9 @@ pub(crate) const RANDOM_BITS: u32 = 22;
 pub const MAX_RANDOM: u32 = (1 << RANDOM_BITS) - 1;
 /// The last Unix millisecond that has OTIDs.
 pub const LAST_MS: i64 = i64::MAX >> RANDOM_BITS;
+
+/// The layout whose times are those of OTIDs, with the random part as its sequence number.
+pub const LAYOUT: Layout = Layout::pack(41, 0, RANDOM_BITS, 0);
 
 /// The OTID with these fields. One that is out of range is an error.
 pub fn make(unix_ms: i64, random: i64) -> Result<i64> {

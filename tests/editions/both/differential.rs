@@ -173,6 +173,9 @@ fn text_forms_agree() {
     compare(300, |random| {
         let id = bigint(random, i64::MAX);
         let key = format!("'{}'", "k".repeat(pick(random, &[16, 16, 32, 32, 24, 0])));
+        let prefix = pick(random, &["cus", "api_key", "a", &"x".repeat(32)]).to_string();
+        let prefixed = damaged(random, &format!("{}_0c04q2br40003", prefix.replace('c', "C")));
+        let (sound_prefix, prefix) = (format!("'{prefix}'"), damaged(random, &prefix));
         let mut code = |symbols: &[u8], length: usize| {
             let text: String = (0..length).map(|_| char::from(pick(random, symbols))).collect();
             damaged(random, &text)
@@ -180,6 +183,9 @@ fn text_forms_agree() {
         vec![
             format!("id_to_base32({id})"),
             format!("id_to_shortcode({id})"),
+            format!("id_to_prefixed({id}, {prefix})"),
+            format!("id_from_prefixed({prefixed}, {prefix})"),
+            format!("id_from_prefixed({prefixed}, {sound_prefix})"),
             format!("id_encrypt({id}, {key})"),
             format!("id_from_base32({})", code(b"01234778ZzaHiLo", 13)),
             format!("id_from_shortcode({})", code(b"AABCHIz09-_", 11)),

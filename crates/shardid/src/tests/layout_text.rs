@@ -78,6 +78,14 @@ fn typed_layouts_read_as_the_clean_one() {
 }
 
 #[test]
+fn a_preset_takes_another_epoch() {
+    for text in ["tsid@2025-01-01", " TSID @ 1735689600000"] {
+        assert_eq!(parse(text.as_bytes()).unwrap().to_string(), "42/10/12@2025-01-01");
+    }
+    assert_eq!(parse(b"tsid@2015-01-01").unwrap().to_string(), "discord");
+}
+
+#[test]
 fn what_is_ambiguous_or_impossible_is_refused_with_the_cause() {
     for (text, cause) in [
         (" ", "empty"),
@@ -91,6 +99,14 @@ fn what_is_ambiguous_or_impossible_is_refused_with_the_cause() {
         ("41/5/5/12@2026-01-01", "3 widths, not 4"),
         ("41/-13/10@2026-01-01", "\"-13\" is not a number of bits"),
         ("41/13/10", "epoch is missing"),
+        ("tsid@", "epoch is missing"),
+        ("snowflake@2026-01-01", "no such preset"),
+        ("Sonyflake", "ticks of 10 ms"),
+        ("sonyflake@2014-09-01", "ticks of 10 ms"),
+        ("baidu", "counts in seconds"),
+        ("UidGenerator", "counts in seconds"),
+        ("41/13/9@1609459200", "@2021-01-01."),
+        ("41/13/9@1609459200", "@1970-01-19T15:04:19.200Z."),
     ] {
         assert_refused(parse(text.as_bytes()), Kind::InvalidText, cause);
     }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::{seeded, up_to};
-use crate::text::{base32, cipher, shortcode};
+use crate::text::{base32, cipher, prefixed, shortcode};
 
 /// Of every length.
 fn ids() -> impl Strategy<Value = i64> {
@@ -23,6 +23,14 @@ proptest! {
         for text in [text, typed.to_lowercase(), typed] {
             prop_assert_eq!(base32::decode(text.as_bytes()), Ok(id));
         }
+    }
+
+    #[test]
+    fn prefixed_ids_round_trip_in_either_case(id in ids(), prefix in "[a-z]([a-z_]{0,30}[a-z])?") {
+        let text = prefixed::encode(id, &prefix).unwrap();
+        prop_assert_eq!(prefixed::decode(text.to_uppercase(), &prefix), Ok(id));
+        prop_assert!(prefixed::decode(["a_", &text].concat(), &prefix).is_err());
+        prop_assert_eq!(prefixed::decode(text, &prefix), Ok(id));
     }
 
     #[test]

@@ -23,11 +23,15 @@ pub fn encode(id: i64) -> Result<String> {
 /// Takes either case, hyphens, and `I`, `L` and `O` for the digits that they look like.
 pub fn decode(text: impl AsRef<[u8]>) -> Result<i64> {
     let input = Input::new("base32 ID", text.as_ref())?;
-    let symbols =
-        input.text().chars().filter(|c| *c != '-').map(|c| match c.to_ascii_uppercase() {
-            'I' | 'L' => '1',
-            'O' => '0',
-            other => other,
-        });
-    CROCKFORD.read_id(&input, symbols, LENGTH..=LENGTH)
+    read(&input, input.text())
+}
+
+/// Reads `digits`, which are the input or its end.
+pub(super) fn read(input: &Input, digits: &str) -> Result<i64> {
+    let symbols = digits.chars().filter(|c| *c != '-').map(|c| match c.to_ascii_uppercase() {
+        'I' | 'L' => '1',
+        'O' => '0',
+        other => other,
+    });
+    CROCKFORD.read_id(input, symbols, LENGTH..=LENGTH)
 }

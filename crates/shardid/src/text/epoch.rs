@@ -20,7 +20,10 @@ pub fn parse(text: &str) -> Result<i64, String> {
     }
     match whole_number::<i64>(text) {
         Some(number) if (1..LEAST_LIKELY_MS).contains(&number) => Err(format!(
-            "The epoch {number} looks like seconds, or a date without hyphens. Write Unix milliseconds or YYYY-MM-DD."
+            "The epoch {number} looks like seconds, or a date without hyphens. Write Unix milliseconds or YYYY-MM-DD. \
+             If the IDs count from that second, write @{}. If their generator subtracts that number from milliseconds, write @{}.",
+            print(number * 1000),
+            print(number)
         )),
         Some(unix_ms) => Ok(unix_ms),
         None => timestamp(text),

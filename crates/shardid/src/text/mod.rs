@@ -6,4 +6,5 @@ mod digits;
 mod epoch;
 pub mod input;
 pub mod layout;
+pub mod prefixed;
 pub mod shortcode;

@@ -14,6 +14,8 @@ pub(super) const URL_SAFE: Alphabet = Alphabet {
     described: "A-Z, a-z, 0-9, \"-\" and \"_\"",
 };
 pub(super) const MAX_LENGTH: usize = 11;
+/// The link to a private post has this many more characters after the shortcode.
+const PRIVATE_SUFFIX: usize = 28;
 
 /// Up to 11 characters. A negative number is an error.
 pub fn encode(id: i64) -> Result<String> {
@@ -24,5 +26,12 @@ pub fn encode(id: i64) -> Result<String> {
 /// The ID of a shortcode.
 pub fn decode(text: impl AsRef<[u8]>) -> Result<i64> {
     let input = Input::new("shortcode", text.as_ref())?;
-    URL_SAFE.read_id(&input, input.text().chars(), 1..=MAX_LENGTH)
+    URL_SAFE.read_id(&input, input.text().chars(), 1..=MAX_LENGTH).map_err(|error| {
+        match input.text().chars().count().checked_sub(PRIVATE_SUFFIX) {
+            Some(length @ 1..=MAX_LENGTH) => error.hint(format!(
+                "If it is a private post's, its first {length} characters are the ID: pass left(code, -{PRIVATE_SUFFIX})."
+            )),
+            _ => error,
+        }
+    })
 }

@@ -1,0 +1,204 @@
+//! Telling our functions from others. Names prove nothing, since a schema's owner can reuse them.
+//! Only a superuser can bind a function to a symbol of this library.
+
+use std::ffi::CStr;
+
+use pgrx::FromDatum;
+use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
+use shardid::{Layout, otid};
+
+use super::tree::{Node, Shape};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Time,
+    Floor,
+    /// Gives all the fields.
+    Decode,
+    Shard,
+    Sequence,
+    Generator,
+    Trigger,
+    /// Only the planner writes calls of these.
+    Helper,
+}
+
+/// The symbol, the name in SQL and the role.
+const FUNCTIONS: [(&str, &str, Role); 19] = [
+    ("id_time", "id_time", Role::Time),
+    ("id_time_in_layout", "id_time", Role::Time),
+    ("otid_time", "otid_time", Role::Time),
+    ("id_floor", "id_floor", Role::Floor),
+    ("otid_floor", "otid_floor", Role::Floor),
+    ("id_decode", "id_decode", Role::Decode),
+    ("id_json", "id_json", Role::Decode),
+    ("id_shard", "id_shard", Role::Shard),
+    ("id_sequence", "id_sequence", Role::Sequence),
+    ("next_id", "next_id", Role::Generator),
+    ("next_id_in_layout", "next_id", Role::Generator),
+    ("next_id_of_setting", "next_id", Role::Generator),
+    ("otid_generate", "otid_generate", Role::Generator),
+    ("otid_generate_at", "otid_generate", Role::Generator),
+    ("next_id_trigger", "next_id_trigger", Role::Trigger),
+    ("id_bound", "_id_bound", Role::Helper),
+    ("id_bound_of_timestamp", "_id_bound", Role::Helper),
+    ("id_bound_of_date", "_id_bound", Role::Helper),
+    ("implied", "_implied", Role::Helper),
+];
+
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub oid: Oid,
+    pub name: &'static str,
+    pub role: Role,
+    schema: Oid,
+    support: Oid,
+}
+
+/// A call of one of our functions.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub function: Function,
+    arguments: Node,
+}
+
+/// The layout that a call works in.
+pub enum LayoutArgument {
+    Known(Layout),
+    Computed(Node),
+}
+
+/// Most calls are of PostgreSQL's own functions, and need no lookup.
+#[inline]
+pub fn is_built_in(function: Oid) -> bool {
+    function.to_u32() < pg_sys::FirstNormalObjectId
+}
+
+impl Function {
+    pub fn of(oid: Oid) -> Option<Self> {
+        const CACHE: i32 = SysCacheIdentifier::PROCOID as i32;
+        if is_built_in(oid) {
+            return None;
+        }
+        // SAFETY: the tuple is a row of pg_proc, read before it is released.
+        unsafe {
+            let tuple = pg_sys::SearchSysCache1(CACHE, oid.into());
+            if tuple.is_null() {
+                return None;
+            }
+            let row = &*pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_proc>(tuple);
+            let text = |column: u32| {
+                let mut is_null = false;
+                let datum = pg_sys::SysCacheGetAttr(CACHE, tuple, column as i16, &raw mut is_null);
+                <&[u8]>::from_datum(datum, is_null)
+            };
+            // Only a function in C has a library.
+            let found = text(pg_sys::Anum_pg_proc_probin)
+                .filter(|library| library.ends_with(b"pg_shardid"))
+                .and_then(|_| text(pg_sys::Anum_pg_proc_prosrc)?.strip_suffix(b"_wrapper"))
+                .and_then(|symbol| FUNCTIONS.iter().find(|(ours, ..)| ours.as_bytes() == symbol))
+                .map(|&(_, name, role)| Self {
+                    oid,
+                    name,
+                    role,
+                    schema: row.pronamespace,
+                    support: row.prosupport,
+                });
+            pg_sys::ReleaseSysCache(tuple);
+            found
+        }
+    }
+
+    /// False until a database of 0.1.0 is updated, and so is planned as it always was.
+    pub fn has_support(self) -> bool {
+        self.support != Oid::INVALID
+    }
+
+    pub fn is_for_otids(self) -> bool {
+        self.name.starts_with("otid")
+    }
+
+    /// One of the extension's types, which are in this function's schema.
+    pub fn sibling_type(self, name: &CStr) -> Oid {
+        oid_in(
+            SysCacheIdentifier::TYPENAMENSP as i32,
+            [name.as_ptr().into(), self.schema.into(), 0.into()],
+        )
+    }
+
+    /// One of the functions beside this one's support function.
+    pub fn helper(self, name: &CStr, types: &[Oid]) -> Option<Self> {
+        // SAFETY: the vector is a copy of the slice, and a support function cannot be dropped.
+        let (types, schema) = unsafe {
+            let types = pg_sys::buildoidvector(types.as_ptr(), types.len() as i32);
+            (types, pg_sys::get_func_namespace(self.support))
+        };
+        let keys = [name.as_ptr().into(), types.into(), schema.into()];
+        Self::of(oid_in(SysCacheIdentifier::PROCNAMEARGSNSP as i32, keys))
+    }
+}
+
+pub fn may_execute(role: Oid, function: Oid) -> bool {
+    let execute = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
+    // SAFETY: a catalog lookup, within a transaction.
+    unsafe {
+        #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
+        let result = pg_sys::pg_proc_aclcheck(function, role, execute);
+        #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
+        let result = pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, role, execute);
+        result == pg_sys::AclResult::ACLCHECK_OK
+    }
+}
+
+fn oid_in(cache: i32, [first, second, third]: [Datum; 3]) -> Oid {
+    // SAFETY: the callers give each cache its keys, and its catalog's first column is the OID.
+    unsafe { pg_sys::GetSysCacheOid(cache, 1, first, second, third, 0.into()) }
+}
+
+impl Call {
+    pub fn of(node: Node) -> Option<Self> {
+        let Shape::Call(oid, arguments) = node.shape() else { return None };
+        Some(Self { function: Function::of(oid)?, arguments })
+    }
+
+    /// The ID that a decoder reads.
+    pub fn id(self) -> Node {
+        self.arguments.argument(0).unwrap_or(Node::NULL)
+    }
+
+    /// Each function that has a layout takes it second.
+    pub fn layout(self) -> LayoutArgument {
+        match self.arguments.argument(1) {
+            Some(expression) => LayoutArgument::of(expression),
+            None if self.function.is_for_otids() => LayoutArgument::Known(otid::LAYOUT),
+            None => LayoutArgument::Known(Layout::INSTAGRAM),
+        }
+    }
+}
+
+impl LayoutArgument {
+    fn of(expression: Node) -> Self {
+        match expression.shape() {
+            Shape::Const(Some(word)) => Self::Known(Layout::from_stored(word.value() as u64)),
+            _ => Self::Computed(expression),
+        }
+    }
+
+    /// The layout, if the planner will fold it to a constant with these parameters.
+    pub fn fold(self, parameters: pg_sys::ParamListInfo) -> Option<Layout> {
+        let expression = match self {
+            Self::Known(layout) => return Some(layout),
+            Self::Computed(expression) => expression,
+        };
+        let mut global = pg_sys::PlannerGlobal { boundParams: parameters, ..Default::default() };
+        let mut root = pg_sys::PlannerInfo { glob: &raw mut global, ..Default::default() };
+        // SAFETY: folding needs no more of a root than this, as in expression_planner_with_deps.
+        let folded = unsafe {
+            Node::new(pg_sys::eval_const_expressions(&raw mut root, expression.as_ptr()))
+        };
+        match Self::of(folded) {
+            Self::Known(layout) => Some(layout),
+            Self::Computed(_) => None,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The planner support function of the decoders, the floors and `shardid._implied`.
+
+use pgrx::pg_sys::{self, NodeTag};
+use pgrx::{Internal, pg_sys::Datum};
+
+use super::planning::Planning;
+use super::query::Scope;
+use super::tree::{Node, Shape};
+use super::{build, check, hooks, implied};
+
+/// A null pointer declines the request.
+pub fn answer(request: Internal) -> Internal {
+    let request = request.unwrap().unwrap_or(Datum::null()).cast_mut_ptr::<pg_sys::Node>();
+    // SAFETY: only the planner can pass an `internal`, and each arm reads the struct that the tag names.
+    let answer = unsafe {
+        let request = Node::new(request);
+        match request.tag() {
+            NodeTag::T_SupportRequestSimplify => {
+                let request = &*request.as_ptr::<pg_sys::SupportRequestSimplify>();
+                Planning::of(request.root).and_then(|planning| simplify(planning, &*request.fcall))
+            }
+            // The planner asks these two only about a condition, and so only about `_implied`.
+            NodeTag::T_SupportRequestSelectivity => {
+                (*request.as_ptr::<pg_sys::SupportRequestSelectivity>()).selectivity = 1.0;
+                Some(request)
+            }
+            NodeTag::T_SupportRequestIndexCondition => index_conditions(&mut *request.as_ptr()),
+            _ => None,
+        }
+    };
+    Internal::from(Some(Datum::from(answer.unwrap_or(Node::NULL).as_ptr::<pg_sys::Node>())))
+}
+
+/// For a decoder or a floor, to be asked is all that counts: it has loaded the library, in time for the hooks.
+fn simplify(planning: Planning, call: &pg_sys::FuncExpr) -> Option<Node> {
+    if call.funcresulttype == pg_sys::BOOLOID {
+        // SAFETY: a call's arguments are a list of nodes.
+        return implied::simplify(&Scope::top(planning.query), unsafe { Node::new(call.args) });
+    }
+    let statement = planning.outermost().query;
+    if planning.mark(call.funcid) && !hooks::has_checked(statement) {
+        check::layouts(statement, planning.parameters());
+    }
+    None
+}
+
+fn index_conditions(request: &mut pg_sys::SupportRequestIndexCondition) -> Option<Node> {
+    // SAFETY: the request holds the call, and the index with its relation.
+    let (call, source) = unsafe { (Node::new(request.node), (*(*request.index).rel).relid) };
+    let (Shape::Call(_, arguments), 0) = (call.shape(), request.indexarg) else { return None };
+    let condition = implied::index_condition(arguments, request.opfamily, source as usize)?;
+    request.lossy = false;
+    Some(build::list([condition]))
+}

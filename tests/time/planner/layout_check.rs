@@ -1,0 +1,162 @@
+//! Reading a column in another layout is a warning, and an error where it chooses rows to change.
+
+use harness::{Connection, Server, assert_shows, output_of};
+
+use super::has_merge;
+use crate::time::RECENT;
+
+fn server_with_table() -> (Server, Connection) {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(&format!(
+        "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT next_id(5, '{RECENT}'), at timestamptz);
+         INSERT INTO t SELECT FROM generate_series(1, 3);
+         CREATE VIEW v AS SELECT at, id FROM t; CREATE TABLE other (id bigint);
+         CREATE FUNCTION is_old(bigint) RETURNS boolean STABLE LANGUAGE sql AS 'SELECT id_time($1) < now()'"
+    ));
+    (server, db)
+}
+
+#[track_caller]
+fn warnings(db: &mut Connection, statement: &str) -> Vec<String> {
+    db.run(&format!("BEGIN; {statement}; ROLLBACK"));
+    db.notices()
+}
+
+#[test]
+fn the_wrong_layout_never_chooses_rows_to_change() {
+    let (server, mut db) = server_with_table();
+    let mut statements = vec![
+        "DELETE FROM t WHERE id < id_floor(now() - interval '1 year')",
+        "DELETE FROM t WHERE id_floor(now()) - 1 >= id",
+        "DELETE FROM t WHERE id < (SELECT id_floor(now()))",
+        "DELETE FROM t WHERE id BETWEEN 0 AND otid_floor(now())",
+        "DELETE FROM t WHERE id < id_floor(layout => 'twitter', created_at => '2025-01-01')",
+        "DELETE FROM v WHERE id_time(id)::date < current_date",
+        "DELETE FROM t WHERE is_old(id)",
+        "UPDATE t SET at = now() WHERE at IS NULL OR (id_decode(id)).created_at < now()",
+        "DELETE FROM t WHERE id IN (SELECT id FROM t WHERE id < id_floor(now()) LIMIT 100)",
+        "DELETE FROM other WHERE EXISTS (SELECT FROM t JOIN v USING (id) WHERE id < id_floor(now()))",
+        "DELETE FROM other USING (SELECT id, id_time(id) AS made FROM t) s WHERE made < now()",
+        "DELETE FROM other USING (SELECT id_time(id) AS made FROM t LIMIT 9) s WHERE made < now()",
+        "WITH c AS (SELECT id_floor(now()) AS cutoff) DELETE FROM t USING c WHERE id < cutoff",
+        "WITH c AS (SELECT id_floor(now()) AS cutoff) DELETE FROM t WHERE id < (TABLE c)",
+        "WITH old AS MATERIALIZED (SELECT id FROM t WHERE id_time(id) < now()) DELETE FROM t USING old WHERE t.id = old.id",
+        "WITH ids AS MATERIALIZED (TABLE t) DELETE FROM other USING ids WHERE ids.id < id_floor(now())",
+        "WITH gone AS (DELETE FROM t WHERE id < id_floor(now()) RETURNING id) SELECT count(*) FROM gone",
+        "WITH old AS (SELECT id FROM t WHERE id < id_floor(now())), gone AS (DELETE FROM t WHERE id IN (TABLE old)) SELECT",
+    ];
+    if has_merge(&mut db) {
+        statements.extend([
+            "MERGE INTO t USING (SELECT 1) s ON id < id_floor(now()) WHEN MATCHED THEN DELETE",
+            "MERGE INTO t USING (SELECT 1) s ON true WHEN MATCHED AND id_time(id) < now() THEN DELETE",
+        ]);
+    }
+    for statement in statements {
+        for db in [&mut server.owner(), &mut db] {
+            assert_shows(
+                &db.fails(statement, "22023"),
+                &["column \"id\" of table \"t\"", &format!("(..., '{RECENT}')")],
+            );
+        }
+    }
+
+    // These are folded to constants, so the library must have been loaded.
+    db.fails("DELETE FROM t WHERE id < id_floor('2025-01-01')", "22023");
+    for mode in ["custom", "generic"] {
+        db.run(&format!("SET plan_cache_mode = force_{mode}_plan"));
+        db.fails(
+            "DEALLOCATE ALL; PREPARE q AS DELETE FROM t WHERE id < id_floor($1); EXECUTE q (now())",
+            "22023",
+        );
+    }
+    db.run("RESET plan_cache_mode; PREPARE named AS DELETE FROM t WHERE id < id_floor($1, $2)");
+    db.fails("EXECUTE named ('2025-01-01', 'instagram')", "22023");
+    db.run(&format!("EXECUTE named ('2025-01-01', '{RECENT}')"));
+    assert_eq!(db.int("SELECT count(*) FROM t"), 3);
+
+    let mut db = server.owner();
+    db.run("SET shardid.check_layouts = off; DELETE FROM t WHERE id < id_floor(now())");
+    assert_eq!((db.int("SELECT count(*) FROM t"), db.notices()), (0, vec![]));
+}
+
+#[test]
+fn elsewhere_it_is_one_warning_and_the_right_layout_none() {
+    let (server, mut db) = server_with_table();
+    for statement in [
+        "SELECT count(*) FROM t WHERE id >= id_floor(now() - interval '1 hour')",
+        "SELECT id_time(id) FROM v WHERE id_time(id) BETWEEN 'epoch' AND now() ORDER BY 1",
+        "SELECT id_time(max(id)) FROM t",
+        "SELECT id_time(id), count(*) FROM t GROUP BY 1",
+        "SELECT id_time(id) FROM t GROUP BY id",
+        "SELECT id_json(id) FROM (TABLE t LIMIT 1) s",
+        "SELECT id_shard(id, 'twitter') FROM t",
+        "SELECT * FROM t, id_decode(id)",
+        "SELECT (SELECT count(*) FROM t WHERE id < id_floor(now()))",
+        "SELECT 1 UNION SELECT 2 FROM t WHERE id < id_floor(now())",
+        "INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET at = id_time(t.id)",
+        "SELECT * FROM t WHERE is_old(id)",
+        "INSERT INTO t DEFAULT VALUES RETURNING id_time(id)",
+        "INSERT INTO other SELECT id FROM t WHERE id_time(id) < now()",
+        "UPDATE t SET at = id_time(id)",
+        "UPDATE t SET at = (SELECT max(at) FROM t WHERE id_time(id) < now())",
+        "DELETE FROM t RETURNING id_time(id)",
+    ] {
+        for db in [&mut server.owner(), &mut db] {
+            let [warning] = &warnings(db, statement)[..] else { panic!("{statement}") };
+            assert_shows(warning, &["WARNING: column \"id\" of table \"t\" has layout", RECENT]);
+        }
+    }
+    for statement in [
+        "DELETE FROM t WHERE id < id_floor(now(), '41/13/10@2024-01-01')",
+        "DELETE FROM t WHERE id_time(id, '41/12/11@2024-01-01') < now()",
+        "DELETE FROM t WHERE id_time(id, shardid.layout_of('t')) < now()",
+        "DELETE FROM t WHERE id_shard(id) = 5 AND id_sequence(id) = 0",
+        "DELETE FROM other WHERE id < id_floor(now())",
+    ] {
+        assert_eq!(warnings(&mut db, statement), [""; 0], "{statement}");
+    }
+}
+
+#[test]
+fn the_planner_and_layout_of_agree_on_each_way_to_fill_a_column() {
+    let (_server, mut db) = server_with_table();
+    db.run(&format!(
+        "CREATE DOMAIN keyed AS bigint DEFAULT next_id(9, 'tsid'); CREATE DOMAIN message AS otid;
+         CREATE FUNCTION app_layout() RETURNS id_layout IMMUTABLE LANGUAGE sql AS $$ SELECT '{RECENT}'::id_layout $$;
+         CREATE TABLE c (a bigint DEFAULT next_id(), b keyed, c message, d bigint DEFAULT otid_generate(), e bigint,
+                         f bigint DEFAULT next_id(layout => app_layout(), shard_id => 1), n int) PARTITION BY LIST (n);
+         CREATE TRIGGER fill BEFORE INSERT ON c FOR EACH ROW EXECUTE FUNCTION next_id_trigger(e, n, 4, 'discord');
+         CREATE TABLE attached (n int, f bigint, e bigint, d bigint, c message, b keyed, a bigint);
+         ALTER TABLE c ATTACH PARTITION attached DEFAULT"
+    ));
+    let listed = db
+        .rows("SELECT tbl, column_name, layout FROM shardid.id_columns WHERE tbl <> 't'::regclass");
+    assert_eq!(listed.len(), 12);
+    for row in listed {
+        let [table, column, layout] = row.split('|').collect::<Vec<_>>()[..] else { panic!() };
+        let error = db.fails(
+            &format!("DELETE FROM {table} WHERE {column} < id_floor(now(), 'mastodon')"),
+            "22023",
+        );
+        assert_shows(&error, &[&format!("has layout {layout},")]);
+    }
+    assert_shows(
+        &db.fails("DELETE FROM c WHERE id_time(c) < now()", "22023"),
+        &["Write otid_time(...)"],
+    );
+}
+
+#[test]
+fn it_never_stops_a_restore() {
+    let (server, mut db) = server_with_table();
+    db.run(
+        "CREATE INDEX ON t (id_time(id)); CREATE MATERIALIZED VIEW m AS SELECT * FROM t WHERE id < id_floor(now());
+         ALTER TABLE t ADD CHECK (id_time(id) < now()), ADD made timestamptz GENERATED ALWAYS AS (id_time(id)) STORED;
+         CREATE RULE sweep AS ON INSERT TO other DO ALSO DELETE FROM t WHERE id < id_floor(now())",
+    );
+    db.run("CREATE DATABASE copy");
+    output_of(server.tool("pg_dump").args(["-Fc", "-f", "app.dump"]));
+    output_of(server.tool("pg_restore").args(["-1", "-d", "copy", "app.dump"]));
+    assert_eq!(server.connect("owner", "copy").int("SELECT count(*) FROM m"), 3);
+}
