@@ -40,7 +40,7 @@ BEGIN
         EXECUTE statement;
     END LOOP;
     EXECUTE format('ALTER SEQUENCE shardid.all_shards OWNER TO %I', pg_get_userbyid(schema.nspowner));
-    -- The trigger shardid._guard_fences narrows this. A grant on the whole table would let anyone lock it.
+    -- Constraint fences_writer_check narrows this. A grant on the whole table would let anyone lock it.
     GRANT INSERT (shard_id, generation, fenced, ceiling_ms), UPDATE (generation, fenced, ceiling_ms)
         ON shardid.fences TO PUBLIC;
 

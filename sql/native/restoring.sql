@@ -49,31 +49,49 @@ $$;
 COMMENT ON FUNCTION shardid.attach_sequences() IS
     'Makes restored counters like those that a first use creates, and returns how many there were';
 
--- The owners must write to fences, to restore it and to hand shards over. A grant would not follow
--- a change of owner, and a table of their own could run their triggers as whoever calls release.
--- So privileges.sql grants the columns to PUBLIC, and this trigger decides who may write.
-CREATE FUNCTION shardid._guard_fences() RETURNS pg_catalog.trigger
+CREATE FUNCTION shardid._is_owner() RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT pg_has_role(nspowner, 'USAGE') OR pg_has_role(extowner, 'USAGE')
+    FROM pg_namespace, pg_extension WHERE nspname = 'shardid' AND extname = 'pg_shardid'
+$$;
+COMMENT ON FUNCTION shardid._is_owner() IS 'Whether the caller owns the extension or schema shardid';
+
+-- A restore fills fences after it has created the sequences, even if with no rows.
+CREATE FUNCTION shardid._attach_restored() RETURNS pg_catalog.trigger
     LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    IF pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'shardid'), 'USAGE')
-        OR pg_has_role((SELECT extowner FROM pg_extension WHERE extname = 'pg_shardid'), 'USAGE')
-    THEN
-        -- A restore fills this table after it has created the sequences, even if with no rows.
-        IF NOT EXISTS (SELECT FROM shardid.fences) THEN
-            PERFORM shardid.attach_sequences();
-        END IF;
-    ELSIF NOT has_table_privilege(TG_RELID, TG_OP) THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'permission denied for table fences',
-            DETAIL = 'Only the owner of extension pg_shardid may hand a shard over.';
+    IF shardid._is_owner() AND NOT EXISTS (SELECT FROM shardid.fences) THEN
+        PERFORM shardid.attach_sequences();
     END IF;
     RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION shardid._guard_fences() IS 'Lets only the owners write to shardid.fences';
+COMMENT ON FUNCTION shardid._attach_restored() IS 'Attaches the counters that a restore has created';
 
-CREATE TRIGGER guard BEFORE INSERT OR UPDATE ON shardid.fences
-    FOR EACH STATEMENT EXECUTE FUNCTION shardid._guard_fences();
-ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER guard;
-COMMENT ON TRIGGER guard ON shardid.fences IS 'Lets only the owners write';
+CREATE TRIGGER attach_restored BEFORE INSERT ON shardid.fences
+    FOR EACH STATEMENT EXECUTE FUNCTION shardid._attach_restored();
+ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER attach_restored;
+COMMENT ON TRIGGER attach_restored ON shardid.fences IS 'Attaches the counters that a restore has created';
+
+-- The owners must write to fences, to restore it and to hand shards over. A grant would not follow
+-- a change of owner, and a table of their own could run their triggers as whoever calls release.
+-- So privileges.sql grants the columns to PUBLIC, and a constraint decides who may write. Unlike a
+-- trigger, it holds while a bulk load has triggers disabled.
+CREATE FUNCTION shardid._check_fences_writer() RETURNS boolean
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    IF shardid._is_owner() OR has_table_privilege('shardid.fences', 'INSERT, UPDATE') THEN
+        RETURN true;
+    END IF;
+    RAISE insufficient_privilege USING
+        MESSAGE = 'permission denied for table fences',
+        DETAIL = 'Only the owner of extension pg_shardid may hand a shard over.';
+END
+$$;
+COMMENT ON FUNCTION shardid._check_fences_writer() IS 'Lets only the owners write to shardid.fences';
+
+ALTER TABLE shardid.fences ADD CONSTRAINT fences_writer_check CHECK (shardid._check_fences_writer());
+COMMENT ON CONSTRAINT fences_writer_check ON shardid.fences IS 'Lets only the owners write';

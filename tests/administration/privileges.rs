@@ -17,13 +17,13 @@ fn no_owner_can_plant_code_on_fences() {
         "CREATE TRIGGER planted BEFORE INSERT ON shardid.fences EXECUTE FUNCTION planted()",
         "CREATE RULE planted AS ON INSERT TO shardid.fences DO ALSO SELECT 1",
         "CREATE INDEX ON shardid.fences (abs(generation))",
-        "ALTER TABLE shardid.fences DISABLE TRIGGER guard",
+        "ALTER TABLE shardid.fences DROP CONSTRAINT fences_writer_check",
         "ALTER TABLE shardid.fences OWNER TO heir",
     ] {
         heir.fails(statement, "42501");
     }
     // The owner of a schema may drop what is in it, but for an extension's members.
-    heir.fails("DROP FUNCTION shardid._guard_fences() CASCADE", "2BP01");
+    heir.fails("DROP FUNCTION shardid._check_fences_writer() CASCADE", "2BP01");
     operate(&mut heir);
     operate(&mut admin);
 }
@@ -47,9 +47,14 @@ fn other_roles_write_to_fences_only_by_a_grant() {
     ] {
         clerk.fails(statement, "42501");
     }
+
+    // As during a bulk load, or pg_restore --disable-triggers.
+    admin.run("ALTER TABLE shardid.fences DISABLE TRIGGER ALL");
+    clerk.fails(insert, "42501");
+    clerk.fails("UPDATE shardid.fences SET fenced = false", "42501");
+
     admin.run("GRANT INSERT ON shardid.fences TO clerk");
     clerk.run(insert);
-    clerk.fails("UPDATE shardid.fences SET fenced = false", "42501");
 }
 
 #[test]
@@ -104,4 +109,10 @@ fn a_first_use_inside_ddl_shows_event_triggers_nothing() {
     db.run("CREATE TABLE ids AS SELECT next_id(5), shardid.advance(6, 0) IS NULL AS advanced");
     assert_eq!(db.notices(), ["NOTICE: CREATE TABLE AS public.ids"]);
     db.run("SELECT FROM shardid.shard_5, shardid.shard_6");
+
+    // This command commits several times before its event triggers fire.
+    db.run("CREATE FUNCTION id_for(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.next_id(7); END'");
+    db.notices();
+    db.run("CREATE INDEX CONCURRENTLY later ON ids (id_for(next_id))");
+    assert_eq!(db.notices(), ["NOTICE: CREATE INDEX public.later"]);
 }
