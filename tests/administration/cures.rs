@@ -156,6 +156,48 @@ fn the_schemas_owner_is_reassigned_before_being_dropped() {
     operate(&mut admin);
 }
 
+#[test]
+fn the_owner_restores_what_a_superuser_installed_without_owners() {
+    let server = Setup { without_extension: true, ..Setup::default() }.start();
+    let mut admin = server.superuser();
+    admin.run("CREATE EXTENSION pg_shardid; SELECT next_id(5)");
+    run(&server, "owner", "pg_dump -Fc -f archive");
+    let restore = "pg_restore -1 -d app archive";
+    let cured = format!("{restore} --no-owner");
+    assert_shows(&refused(&server, "owner", &format!("{cured} --clean")), &["must be owner"]);
+
+    admin.run("DROP EXTENSION pg_shardid; DROP SCHEMA shardid");
+    assert_shows(&refused(&server, "owner", restore), &["ALTER SCHEMA shardid OWNER TO postgres"]);
+    run(&server, "owner", &cured);
+    operate(&mut server.owner());
+}
+
+#[test]
+fn an_owner_is_granted_what_public_has_lost() {
+    let server = Server::start();
+    let (mut admin, mut db) = (server.superuser(), server.owner());
+    admin.run("REVOKE ALL ON ALL TABLES IN SCHEMA shardid FROM PUBLIC");
+    db.fails("CALL shardid.release(6, NULL)", "42501");
+    admin.run("GRANT SELECT, INSERT, UPDATE ON shardid.fences TO owner");
+    operate(&mut db);
+}
+
+#[test]
+fn grants_that_a_dump_of_0_1_0_brings_are_revoked_by_hand() {
+    let server = Server::of_release("0.1.0");
+    server.superuser().run("CREATE ROLE app LOGIN");
+    let mut db = server.owner();
+    // What default privileges left on a counter of 0.1.0.
+    db.run("SELECT next_id(5)");
+    db.run("GRANT ALL ON shardid.shard_5 TO app");
+    run(&server, "owner", "pg_dump -Fc -f archive");
+    run(&server, "owner", "pg_restore -1 --clean -d app archive");
+    let (mut app, write) = (server.connect("app", "app"), "SELECT nextval('shardid.shard_5')");
+    app.run(write);
+    db.run("REVOKE USAGE, UPDATE ON ALL SEQUENCES IN SCHEMA shardid FROM app");
+    app.fails(write, "42501");
+}
+
 /// `pgxn load` takes a distribution whose file is no SQL for something other than an extension.
 #[test]
 fn the_pgxn_metadata_names_an_sql_file() {
