@@ -2,6 +2,7 @@
 //! `ROUNDS` sets how often each measure repeats, and `ONLY` picks sections by name.
 
 mod calls;
+mod converting;
 mod inserts;
 mod memory;
 mod pgbench;
@@ -80,6 +81,8 @@ fn main() {
         ("time", time_queries::by_time),
         ("planning", time_queries::planning),
         ("memory", memory::per_database),
+        ("online", converting::online),
+        ("schema", converting::planning),
     ];
     let only = std::env::var("ONLY").unwrap_or_default();
     let mut bench = Bench { server, db, rounds };

@@ -1150,7 +1150,9 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE found (catalog, object, depth) AS (
         SELECT u.catalog, u.object, 1
         FROM shardid._attributes(relations, columns) a, shardid._users_of('pg_class'::regclass, a.attrelid, a.attnum) u
-        WHERE u.catalog = ANY ('{pg_rewrite,pg_trigger,pg_policy,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
+        WHERE u.catalog = ANY ('{pg_rewrite,pg_policy,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
+           -- An online conversion drops its own trigger.
+           OR u.catalog = 'pg_trigger'::regclass AND (SELECT tgname !~ '^~shardid_new_' FROM pg_trigger WHERE oid = u.object)
            OR u.catalog = 'pg_class'::regclass AND (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = u.object)
         UNION
         SELECT u.catalog, u.object, depth + 1 FROM found, shardid._users_of(found.catalog, found.object, NULL::int2) u WHERE depth < 100
@@ -2335,5 +2337,674 @@ LANGUAGE sql AS $$
     SELECT * FROM shardid._convert_risks(schema, shardid._callers_path())
 $$;
 COMMENT ON FUNCTION shardid.convert_risks IS 'The tables that a conversion of the schema passes over, and what may break on a 64-bit key';
+
+-- An online conversion keeps a bigint copy of each column, and of each index on one, until it swaps them in.
+-- All that it adds is found again by its name, so the catalogs tell which steps are done.
+
+-- The copy's check has the copy's name. Once it is validated, it proves that every row is filled.
+CREATE FUNCTION shardid._is_filled(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.bool
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM pg_constraint WHERE conrelid = tbl AND conname = shardid._shadow_name(column_name) AND convalidated)
+$$;
+COMMENT ON FUNCTION shardid._is_filled IS 'Whether a column''s copy is proven equal to it in every row';
+
+-- Triggers fire in the order of their names, and this one must see what the others leave.
+CREATE FUNCTION shardid._shadow_trigger(column_name pg_catalog.name) RETURNS pg_catalog.name
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ('~' || shardid._shadow_name(column_name))::name
+$$;
+COMMENT ON FUNCTION shardid._shadow_trigger IS 'The name of the trigger that keeps a column''s copy';
+
+CREATE FUNCTION shardid._shadow_creation(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY[
+        format('ALTER TABLE %1$s ADD COLUMN %2$I bigint, ADD CONSTRAINT %2$I CHECK (%2$I IS NOT DISTINCT FROM %3$I%4$s) NOT VALID',
+               tbl, shadow, column_name, CASE WHEN attnotnull THEN format(' AND %I IS NOT NULL', shadow) END),
+        format('CREATE FUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L',
+               copier, format('BEGIN NEW.%I := NEW.%I; RETURN NEW; END', shadow, column_name)),
+        format('ALTER FUNCTION %s OWNER TO %s', copier, relowner::regrole),
+        format('CREATE TRIGGER %I BEFORE INSERT OR UPDATE ON %s FOR EACH ROW WHEN (NEW.%I IS DISTINCT FROM NEW.%I) EXECUTE FUNCTION %s',
+               trigger, tbl, shadow, column_name, copier),
+        format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tbl, trigger)]
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid, shardid._shadow_name(column_name) shadow, shardid._shadow_trigger(column_name) trigger,
+         format('%s.shardid_new_%s_%s()', relnamespace::regnamespace, c.oid, attnum) copier
+    WHERE c.oid = tbl AND attname = column_name
+$$;
+COMMENT ON FUNCTION shardid._shadow_creation IS 'The statements that add a column''s copy, with its check and its trigger';
+
+CREATE FUNCTION shardid._shadow_trigger_removal(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS SETOF pg_catalog.text
+LANGUAGE sql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, tbl), format('DROP FUNCTION %s', tgfoid::regprocedure)])
+    FROM pg_trigger WHERE tgrelid = tbl AND tgname = shardid._shadow_trigger(column_name)
+$$;
+COMMENT ON FUNCTION shardid._shadow_trigger_removal IS 'The statements that drop the trigger of a column''s copy, and its function';
+
+-- PostgreSQL printed the text, so a column has one spelling, and what stands around a word tells
+-- a column from a string, a type, a schema, a function or an option.
+CREATE FUNCTION shardid._with_shadows(printed pg_catalog.text, columns pg_catalog.name[]) RETURNS pg_catalog.text
+LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(coalesce((SELECT quote_ident(shardid._shadow_name(c)) FROM unnest(columns) c WHERE quote_ident(c) = token[1]), token[1]),
+                      '' ORDER BY position)
+    FROM regexp_matches(printed, '''[^'']*''|(?:::|[.]|COLLATE |EXTRACT[(])?(?:(?:"[^"]*")+|\w+)(?:[(=]|(?:[.](?:(?:"[^"]*")+|\w+))+)?|.', 'g')
+         WITH ORDINALITY tokens (token, position)
+$$;
+COMMENT ON FUNCTION shardid._with_shadows IS 'A printed definition, with copies in place of these columns';
+
+-- A copy is named after its definition, so an index that changes meanwhile gets a new one.
+CREATE FUNCTION shardid._shadow_indexes(relations pg_catalog.regclass[], columns pg_catalog.name[])
+RETURNS TABLE (index pg_catalog.regclass, tbl pg_catalog.regclass, name pg_catalog.name, creation pg_catalog.text, built pg_catalog.regclass, valid pg_catalog.bool)
+LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 AS $$
+    SELECT index, i.indrelid::regclass, name::name,
+           format('CREATE %sINDEX CONCURRENTLY %I ON %s USING %I %s', CASE WHEN i.indisunique THEN 'UNIQUE ' END, name, i.indrelid::regclass, amname, body),
+           built, coalesce((SELECT indisvalid FROM pg_index WHERE indexrelid = built), false)
+    FROM shardid._column_indexes(relations, columns) index
+    JOIN pg_index i ON i.indexrelid = index JOIN pg_class c ON c.oid = index JOIN pg_am am ON am.oid = c.relam,
+    LATERAL (SELECT ARRAY(SELECT attname FROM shardid._attributes(relations, columns) WHERE attrelid = i.indrelid)) own (names),
+    concat(' WHERE ' || pg_get_expr(i.indpred, i.indrelid)) predicate,
+    format('CREATE %sINDEX %I ON %s USING %I ', CASE WHEN i.indisunique THEN 'UNIQUE ' END, c.relname, i.indrelid::regclass, amname) head,
+    substr(pg_get_indexdef(index), length(head) + 1) tail,
+    concat(shardid._with_shadows(left(tail, length(tail) - length(predicate)), names),
+           (SELECT ' TABLESPACE ' || quote_ident(spcname) FROM pg_tablespace WHERE oid = c.reltablespace),
+           shardid._with_shadows(predicate, names)) body,
+    concat('shardid_new_', left(encode(sha256(convert_to(head || body, 'UTF8')), 'hex'), 16)) name,
+    to_regclass(format('%s.%I', c.relnamespace::regnamespace, name)) built
+$$;
+COMMENT ON FUNCTION shardid._shadow_indexes IS 'The indexes on a set of columns, each with its copy and the copy''s state';
+
+-- The swap makes constraints again as NOT VALID. Beside each that was valid it leaves a check of
+-- nothing, as a note that tells it from those that the user left unvalidated.
+CREATE FUNCTION shardid._note_name(constraint_name pg_catalog.name) RETURNS pg_catalog.name
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ('shardid_validate_' || left(encode(sha256(convert_to(constraint_name, 'UTF8')), 'hex'), 16))::name
+$$;
+COMMENT ON FUNCTION shardid._note_name IS 'The name of the note that a constraint has yet to be validated';
+
+CREATE FUNCTION shardid._notes(tbl pg_catalog.regclass, key pg_catalog.name) RETURNS TABLE (relation pg_catalog.regclass, note pg_catalog.name, unvalidated pg_catalog.name)
+LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT n.conrelid::regclass, n.conname,
+           (SELECT conname FROM pg_constraint WHERE conrelid = n.conrelid AND shardid._note_name(conname) = n.conname AND NOT convalidated)
+    FROM pg_constraint n
+    WHERE n.conname ~ '^shardid_validate_' AND n.conrelid IN (
+        SELECT unnest(ARRAY[relation::oid, c.conrelid]) FROM shardid._reached_columns(tbl, key) LEFT JOIN pg_constraint c ON c.confrelid = relation)
+    ORDER BY n.oid
+$$;
+COMMENT ON FUNCTION shardid._notes IS 'The notes that a swap left around a key, with the constraints that are still to validate';
+
+-- Changing tables while the application uses them. Others queue behind a lock that waits, so an attempt
+-- gives up after a short time, long before a deadlock could be blamed on the application.
+
+-- This lock stops no reader or writer, so it may be waited for. That wait makes autovacuum give way,
+-- which the short ones never would, and the lock keeps the tables' definitions as they are.
+CREATE FUNCTION shardid._hold_definitions(tables pg_catalog.regclass[]) RETURNS pg_catalog.void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+BEGIN
+    EXECUTE (SELECT format('LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE', string_agg(tbl::text, ', ' ORDER BY tbl))
+             FROM (SELECT DISTINCT unnest(tables)) t (tbl));
+END $$;
+COMMENT ON FUNCTION shardid._hold_definitions IS 'Keeps vacuums and changes of definition off tables';
+
+-- The application may take the tables in any order, so each attempt tries another.
+CREATE FUNCTION shardid._exclusive_locks(tables pg_catalog.regclass[]) RETURNS pg_catalog.text[]
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl) FROM unnest(tables) tbl GROUP BY tbl ORDER BY random())
+$$;
+COMMENT ON FUNCTION shardid._exclusive_locks IS 'The statements that lock tables, in a random order';
+
+CREATE FUNCTION shardid._try(statements pg_catalog.text[], path pg_catalog.text) RETURNS pg_catalog.bool
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '50ms' SET client_min_messages = warning AS $$
+DECLARE
+    -- For all of the statements together.
+    deadline CONSTANT timestamptz := clock_timestamp() + interval '50 milliseconds';
+    statement text;
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        PERFORM set_config('lock_timeout', least(greatest(extract(epoch FROM deadline - clock_timestamp()) * 1000, 1), 50)::int::text, true);
+        PERFORM shardid._execute(statement, path);
+    END LOOP;
+    RETURN true;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    RETURN false;
+END $$;
+COMMENT ON FUNCTION shardid._try IS 'Runs all of the statements, or none if their locks are not to be had at once';
+
+-- Returns the number of attempts so far.
+CREATE FUNCTION shardid._pause(tbl pg_catalog.regclass, attempts pg_catalog.int4) RETURNS pg_catalog.int4
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF attempts % 40 = 3 THEN
+        RAISE NOTICE 'waiting for a moment when no transaction uses % or the tables around it', tbl;
+    END IF;
+    PERFORM pg_sleep(0.1 + random() * 0.3);
+    RETURN attempts + 1;
+END $$;
+COMMENT ON FUNCTION shardid._pause IS 'Lets the application run between two attempts';
+
+-- What cannot be done online, and what the application will meet.
+
+CREATE FUNCTION shardid._tables_around(tbl pg_catalog.regclass, relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.regclass[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT unnest(tbl || relations)
+                 UNION SELECT unnest(ARRAY[conrelid, confrelid])::regclass FROM shardid._column_constraints(relations, columns) WHERE contype = 'f'
+                 ORDER BY 1)
+$$;
+COMMENT ON FUNCTION shardid._tables_around IS 'The tables that a swap locks';
+
+CREATE FUNCTION shardid._online_table_blockers(relation pg_catalog.regclass, columns pg_catalog.name[]) RETURNS TABLE (problem pg_catalog.text, cure pg_catalog.text)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('table %s %s', relation, cause), cure FROM pg_class c, LATERAL (
+        SELECT 'is partitioned, or has a parent or children', 'Use shardid.convert, which rewrites it under a lock.'
+        WHERE c.relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent))
+        UNION ALL
+        SELECT format('is in publication %I, whose subscribers would lack the new column', pubname),
+               'Use shardid.convert, or take the table out of the publication and copy it afresh afterwards.'
+        FROM pg_publication_tables p WHERE format('%I.%I', p.schemaname, p.tablename) = relation::text
+        UNION ALL
+        SELECT 'hides rows from its owner', 'Convert as a role with BYPASSRLS.' WHERE row_security_active(c.oid)
+        UNION ALL
+        SELECT format('is in a schema where %s may not create the trigger''s function', c.relowner::regrole), 'Grant CREATE on the schema for the conversion.'
+        WHERE current_setting('is_superuser') = 'off' AND NOT has_schema_privilege(c.relowner, c.relnamespace, 'CREATE')
+        UNION ALL
+        SELECT format('has the check %I, which old rows may fail when they are filled', conname), 'Validate the constraint first, or drop it.'
+        FROM pg_constraint WHERE conrelid = c.oid AND contype IN ('c', 'n') AND NOT convalidated AND conname !~ '^shardid_(new|validate)_'
+        UNION ALL
+        SELECT format('has the trigger %I, which would fire after the one that keeps the copy', tgname), 'Give it a name that starts with an ASCII letter.'
+        -- The bits stand for BEFORE and FOR EACH ROW.
+        FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 3 = 3 AND tgname > '~' AND tgname !~ '^~shardid_new_'
+        UNION ALL
+        SELECT format('already has a column %I without its trigger', shardid._shadow_name(name)), 'Call shardid.convert_online_cancel, and start again.'
+        FROM unnest(columns) name
+        WHERE shardid._has_shadow(relation, name)
+          AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = shardid._shadow_trigger(name))
+    ) blocker (cause, cure)
+    WHERE c.oid = relation
+$$;
+COMMENT ON FUNCTION shardid._online_table_blockers IS 'Why a table''s columns cannot be copied while it is in use';
+
+CREATE FUNCTION shardid._check_online(tbl pg_catalog.regclass, key pg_catalog.name, relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    again CONSTANT text := 'Drop it before the conversion and create it again afterwards, or use shardid.convert.';
+BEGIN
+    PERFORM shardid._refuse(format('cannot convert %s online', tbl), array_agg(problem), array_agg(cure)) FROM (
+        SELECT b.* FROM (SELECT attrelid::regclass, array_agg(attname) FROM shardid._attributes(relations, columns) GROUP BY attrelid) t (relation, names),
+                        shardid._online_table_blockers(relation, names) b
+        UNION ALL
+        SELECT format('table %s has a foreign key that must be made again, and is partitioned or belongs to another role', c.oid::regclass),
+               'Drop that foreign key first, or use shardid.convert.'
+        FROM unnest(shardid._tables_around(tbl, relations, columns)) around JOIN pg_class c ON c.oid = around
+        WHERE c.oid <> ALL (tbl || relations) AND (c.relkind = 'p' OR NOT pg_has_role(c.relowner, 'USAGE'))
+        UNION ALL
+        SELECT format('column %I of %s is an identity or generated column', attname, attrelid::regclass), 'Drop its identity or expression first.'
+        FROM shardid._attributes(relations, columns) WHERE (attidentity <> '' OR attgenerated <> '') AND (attrelid, attname) <> (tbl, key)
+        UNION ALL
+        SELECT format('index %s is invalid, deferrable, an exclusion constraint or of an operator class for narrow integers', index), again
+        FROM shardid._column_indexes(relations, columns) index JOIN pg_index i ON i.indexrelid = index JOIN pg_class c ON c.oid = index
+        WHERE NOT indisvalid AND c.relname !~ '^shardid_new_' OR NOT indimmediate OR indisexclusion OR EXISTS (
+            SELECT FROM unnest(i.indkey, i.indclass) part (number, class) JOIN pg_opclass o ON o.oid = class AND NOT o.opcdefault
+            JOIN shardid._attributes(relations, columns) a ON (a.attrelid, a.attnum) = (i.indrelid, number))
+        UNION ALL
+        SELECT format('%s %s', pg_describe_object(catalog, object, 0), cause), again
+        FROM shardid._dependents(relations, columns), LATERAL (
+            SELECT 'would be filled again under the lock'
+            WHERE kind IN ('materialized view', 'index') AND (SELECT relispopulated FROM pg_class WHERE oid = shardid._relation_of(catalog, object))
+            UNION
+            SELECT 'relies on the order of a table''s columns' FROM unnest(relations) relation JOIN pg_class c ON c.oid = relation
+            WHERE kind = 'function' AND (SELECT prorettype FROM pg_proc WHERE oid = object) = c.reltype
+               OR shardid._definition(catalog, object) ~ ('(FROM|JOIN|,)[ (\n]+(ONLY )?' || regexp_replace(relation::text, '(\W)', '\\\1', 'g') || ' (\w+|"[^"]+")[(]')
+        ) blocker (cause)
+        UNION ALL
+        SELECT format('no index of %s starts with %I, so its highest value would be sought under the lock', tbl, key), 'Create one concurrently first.'
+        WHERE NOT shardid._is_indexed(tbl, key) AND (tbl, key) NOT IN (SELECT * FROM unnest(relations, columns))
+    ) blockers (problem, cure);
+END $$;
+COMMENT ON FUNCTION shardid._check_online IS 'Refuses an online conversion with everything that blocks it';
+
+CREATE FUNCTION shardid._warn_of_online(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tables CONSTANT regclass[] := ARRAY(SELECT DISTINCT unnest(relations) ORDER BY 1);
+    named CONSTANT text := array_to_string(tables, ', ');
+BEGIN
+    RAISE WARNING 'the widened columns move to the end of %', named USING
+        DETAIL = 'An INSERT or COPY that names no columns would then put values in the wrong ones, and SELECT * changes its order. '
+                 'Until then, SELECT * and COPY have an extra column.',
+        HINT = 'Name the columns in every statement before you go on.';
+    RAISE WARNING 'prepared statements on % can fail with "cached plan must not change result type"', named USING
+        DETAIL = 'That happens at the swap, and for SELECT * at the first step too. A transaction at REPEATABLE READ or above '
+                 'can also fail to serialize with the filling of the rows.',
+        HINT = 'Have the application prepare them again and retry.';
+    RAISE WARNING 'the conversion needs up to % of free disk, and writes at least as much WAL',
+        pg_size_pretty((SELECT sum(pg_relation_size(t) * 1.25 + pg_indexes_size(t)) FROM unnest(tables) t)::bigint
+                       + (SELECT coalesce(sum(pg_relation_size(i)), 0) FROM shardid._column_indexes(relations, columns) i)::bigint) USING
+        DETAIL = 'Each row gets a new version, and each index on a widened column is built again.';
+    PERFORM shardid._warn(format('each batch briefly holds up the writers of %s, to keep its triggers and rules from firing', t),
+                          'A role that may set session_replication_role avoids that, but for those that are enabled ALWAYS or REPLICA.'::text)
+    FROM unnest(tables) t WHERE EXISTS (SELECT FROM shardid._silencers(t, shardid._may_act_as_replica()));
+    IF current_setting('statement_timeout') <> '0' THEN
+        RAISE WARNING 'statement_timeout may cut the long steps short' USING HINT = 'Set it to 0 in this session.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._warn_of_online IS 'Warns of what an online conversion needs, and of what the application will meet';
+
+-- Adding the copy of a column, and filling it in committed batches. A procedure that commits can have
+-- no SET clause, so those here use no operator or unqualified name, and leave the work to functions.
+
+CREATE FUNCTION shardid._try_add(tbl pg_catalog.regclass, column_name pg_catalog.name, path pg_catalog.text) RETURNS pg_catalog.bool
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._hold_definitions(ARRAY[tbl]);
+    IF shardid._has_shadow(tbl, column_name)
+       OR NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = tbl AND attname = column_name AND shardid._is_narrow(atttypid)) THEN
+        RETURN true;
+    END IF;
+    RETURN shardid._try(shardid._shadow_creation(tbl, column_name), path);
+END $$;
+COMMENT ON FUNCTION shardid._try_add IS 'One attempt to add a column''s copy, unless it is there';
+
+CREATE PROCEDURE shardid._online_add(tbl pg_catalog.regclass, column_name pg_catalog.name) LANGUAGE plpgsql AS $$
+DECLARE
+    attempts pg_catalog.int4 := 0;
+BEGIN
+    -- This fails at once inside a transaction block, which would keep the lock.
+    COMMIT;
+    WHILE NOT shardid._try_add(tbl, column_name, shardid._callers_path()) LOOP
+        COMMIT;
+        attempts := shardid._pause(tbl, attempts);
+    END LOOP;
+END $$;
+COMMENT ON PROCEDURE shardid._online_add IS 'The step of an online conversion that adds a column''s copy';
+
+CREATE FUNCTION shardid._may_act_as_replica() RETURNS pg_catalog.bool
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM set_config('session_replication_role', current_setting('session_replication_role'), true);
+    RETURN true;
+EXCEPTION WHEN insufficient_privilege THEN
+    RETURN false;
+END $$;
+COMMENT ON FUNCTION shardid._may_act_as_replica IS 'Whether the caller may set session_replication_role';
+
+-- An owner can switch them off and on again within one transaction, so that no other ever sees them off.
+CREATE FUNCTION shardid._silencers(tbl pg_catalog.regclass, as_replica pg_catalog.bool) RETURNS TABLE (before pg_catalog.text, after pg_catalog.text)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s DISABLE %s', tbl, named), format('ALTER TABLE %s %s %s', tbl, shardid._firing_mode(mode), named)
+    FROM (
+        -- The bit stands for UPDATE. With a list of columns, a trigger fires only for those, or for a generated one.
+        SELECT format('TRIGGER %I', tgname), tgenabled FROM pg_trigger
+        WHERE tgrelid = tbl AND NOT tgisinternal AND tgtype & 16 <> 0 AND tgname !~ '^~shardid_new_'
+          AND (cardinality(tgattr) = 0 OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = tbl AND attnum = ANY (tgattr) AND attgenerated <> ''))
+        UNION ALL
+        SELECT format('RULE %I', rulename), ev_enabled FROM pg_rewrite WHERE ev_class = tbl AND ev_type = '2'
+    ) firing (named, mode)
+    WHERE mode IN ('A', CASE WHEN as_replica THEN 'R' ELSE 'O' END::"char")
+$$;
+COMMENT ON FUNCTION shardid._silencers IS 'The statements that keep a table''s triggers and rules out of an UPDATE';
+
+CREATE FUNCTION shardid._shadowed_columns(tbl pg_catalog.regclass) RETURNS pg_catalog.name[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = tbl AND attnum > 0 AND shardid._has_shadow(tbl, attname) ORDER BY attnum)
+$$;
+COMMENT ON FUNCTION shardid._shadowed_columns IS 'The columns of a table that have a copy';
+
+-- A row that is written from now on passes the trigger, so the pages that there are now hold all the others.
+CREATE FUNCTION shardid._pages_to_fill(tbl pg_catalog.regclass) RETURNS pg_catalog.int8
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._check_isolation();
+    IF shardid._shadowed_columns(tbl) = '{}' THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('table %s has no new column to fill', tbl),
+            HINT = 'An earlier step did not run, or the conversion is over. Ask shardid.convert_online_plan for what is left.';
+    END IF;
+    RETURN pg_relation_size(tbl) / current_setting('block_size')::bigint;
+END $$;
+COMMENT ON FUNCTION shardid._pages_to_fill IS 'How many pages of a table the filling must visit';
+
+-- A batch holds its rows until it commits, so its size follows the time that the last one took.
+CREATE FUNCTION shardid._fill_batch(tbl pg_catalog.regclass, pages pg_catalog.int8, path pg_catalog.text, INOUT page pg_catalog.int8, INOUT size pg_catalog.int4, OUT rest pg_catalog.float8)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+    aim CONSTANT float8 := 0.02;
+    -- No page holds more rows. PostgreSQL 13 cannot scan a range of them, so each is named.
+    rows_a_page CONSTANT int := current_setting('block_size')::int / 28;
+    as_replica CONSTANT boolean := shardid._may_act_as_replica();
+    last CONSTANT bigint := least(page + size, pages);
+    statements text[];
+    started timestamptz;
+BEGIN
+    PERFORM shardid._hold_definitions(ARRAY[tbl]);
+    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE ctid = ANY (%L::tid[]) AND (%s)', tbl,
+                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '),
+                        ARRAY(SELECT '(' || p || ',' || r || ')' FROM generate_series(page, last - 1) p, generate_series(1, rows_a_page) r),
+                        string_agg(format('%I IS DISTINCT FROM %I', shardid._shadow_name(c), c), ' OR '))]
+    INTO statements FROM unnest(shardid._shadowed_columns(tbl)) c HAVING count(*) > 0;
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('the online conversion of %s was cancelled', tbl);
+    END IF;
+    SELECT array_agg(before) || statements || array_agg(after) INTO statements FROM shardid._silencers(tbl, as_replica);
+    -- A change of this setting discards every cached plan, so it is made only where it has an effect.
+    IF as_replica AND EXISTS (SELECT FROM shardid._silencers(tbl, current_setting('session_replication_role') = 'replica')) THEN
+        PERFORM set_config('session_replication_role', 'replica', true);
+    END IF;
+    -- A batch that a crash loses is found again. Waiting for the disk would only hold the rows longer.
+    PERFORM set_config('synchronous_commit', 'off', true);
+
+    started := clock_timestamp();
+    IF shardid._try(statements, path) THEN
+        IF last * 10 / pages > page * 10 / pages THEN
+            RAISE NOTICE 'filled % of %', last * 100 / pages || '%', tbl;
+        END IF;
+        page := last;
+        -- Writers that were held up get as much time again.
+        rest := CASE WHEN cardinality(statements) > 1 THEN aim ELSE 0 END;
+        -- The upper limit bounds a batch that follows pages with nothing to fill.
+        size := greatest(1, least(size * 2, 32, size * aim / greatest(extract(epoch FROM clock_timestamp() - started), 0.001)));
+    ELSE
+        rest := 0.2;
+        size := greatest(1, size / 2);
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._fill_batch IS 'Fills the copies on some pages, and says where and when to go on';
+
+CREATE PROCEDURE shardid._online_fill(tbl pg_catalog.regclass) LANGUAGE plpgsql AS $$
+DECLARE
+    pages CONSTANT pg_catalog.int8 := shardid._pages_to_fill(tbl);
+    page pg_catalog.int8 := 0;
+    size pg_catalog.int4 := 1;
+    rest pg_catalog.float8;
+BEGIN
+    WHILE page OPERATOR(pg_catalog.<) pages LOOP
+        SELECT * INTO page, size, rest FROM shardid._fill_batch(tbl, pages, shardid._callers_path(), page, size);
+        COMMIT;
+        PERFORM pg_catalog.pg_sleep(rest);
+    END LOOP;
+END $$;
+COMMENT ON PROCEDURE shardid._online_fill IS 'The step of an online conversion that fills a table''s copies';
+
+-- Putting the copies in the place of the columns, in one short transaction that reads no table.
+
+CREATE FUNCTION shardid._check_ready(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    missing text;
+BEGIN
+    SELECT string_agg(what, E'\n') INTO missing FROM (
+        SELECT format('Column %I of %s has no complete copy.', name, relation) FROM unnest(relations, columns) c (relation, name)
+        WHERE NOT shardid._is_filled(relation, name)
+        UNION ALL
+        SELECT format('Index %s has no valid copy.', index) FROM shardid._shadow_indexes(relations, columns) WHERE NOT valid
+    ) steps (what);
+    IF missing IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'cannot swap the columns before the earlier steps are done',
+            DETAIL = missing,
+            HINT = 'Ask shardid.convert_online_plan for what is left.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._check_ready IS 'Refuses a swap unless every copy is complete';
+
+CREATE FUNCTION shardid._column_swap(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS SETOF pg_catalog.text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
+    SELECT statement
+    FROM pg_attribute a LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+    -- From PostgreSQL 18, NOT NULL has a name.
+    LEFT JOIN pg_constraint n ON n.conrelid = tbl AND n.contype = 'n' AND n.conkey = ARRAY[a.attnum],
+    shardid._shadow_name(column_name) shadow,
+    unnest(ARRAY(SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', owned, tbl, shadow) FROM shardid._owned_sequences(tbl, column_name) owned)
+        || ARRAY[
+            -- The validated check spares these a scan. It goes with the old column.
+            CASE WHEN n.oid IS NOT NULL THEN format('ALTER TABLE %s ADD CONSTRAINT shardid_not_null NOT NULL %I', tbl, shadow)
+                 WHEN a.attnotnull THEN format('ALTER TABLE %s ALTER COLUMN %I SET NOT NULL', tbl, shadow) END,
+            format('ALTER TABLE %s DROP COLUMN %I', tbl, column_name),
+            format('ALTER TABLE %s RENAME COLUMN %I TO %I', tbl, shadow, column_name),
+            format('ALTER TABLE %s RENAME CONSTRAINT shardid_not_null TO ', tbl) || quote_ident(n.conname),
+            format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT ', tbl, column_name) || pg_get_expr(d.adbin, tbl)]
+        || ARRAY(SELECT shardid._comments('pg_constraint'::regclass, n.oid, 0))
+        || ARRAY(SELECT shardid._column_properties(tbl, a.attnum))) WITH ORDINALITY s (statement, position)
+    WHERE (a.attrelid, a.attname) = (tbl, column_name) AND statement IS NOT NULL
+    ORDER BY position
+$$;
+COMMENT ON FUNCTION shardid._column_swap IS 'The statements that put a copy in the place of its column';
+
+CREATE FUNCTION shardid._index_swap(index pg_catalog.regclass, built pg_catalog.regclass) RETURNS SETOF pg_catalog.text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER INDEX %s RENAME TO %I', built, relname) FROM pg_class WHERE oid = index
+    UNION ALL
+    SELECT format('ALTER TABLE %s RENAME COLUMN %I TO %I', index, copy.attname, old.attname)
+    FROM pg_attribute old JOIN pg_attribute copy USING (attnum)
+    WHERE old.attrelid = index AND copy.attrelid = built AND old.attname <> copy.attname
+    UNION ALL
+    SELECT format('ALTER TABLE %s ADD CONSTRAINT %2$I %3$s USING INDEX %2$I', conrelid::regclass, conname,
+                  CASE contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END)
+    FROM pg_constraint WHERE conrelid = (SELECT indrelid FROM pg_index WHERE indexrelid = index) AND conindid = index AND contype IN ('p', 'u')
+    UNION ALL
+    SELECT shardid._index_properties(index)
+$$;
+COMMENT ON FUNCTION shardid._index_swap IS 'The statements that give a copy the name and the roles of its index';
+
+-- A constraint that is NOT VALID holds for every new write, so no moment goes unchecked.
+CREATE FUNCTION shardid._constraint_swap(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS TABLE (removal pg_catalog.text, recreation pg_catalog.text[])
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
+           (shardid._definition('pg_constraint'::regclass, c.oid) || CASE WHEN convalidated THEN ' NOT VALID' ELSE '' END)
+           || ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (true) NOT VALID', conrelid::regclass, shardid._note_name(conname))
+                    WHERE convalidated AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.conrelid AND conname = shardid._note_name(c.conname)))
+           || ARRAY(SELECT shardid._comments('pg_constraint'::regclass, c.oid, 0))
+    FROM shardid._column_constraints(relations, columns) c
+    WHERE contype IN ('c', 'f') AND conname !~ '^shardid_new_'
+    ORDER BY c.oid
+$$;
+COMMENT ON FUNCTION shardid._constraint_swap IS 'The statements that drop checks and foreign keys, and make them again unvalidated';
+
+CREATE FUNCTION shardid._pass_highest(tbl pg_catalog.regclass, key pg_catalog.name, shard pg_catalog.int8, layout @extschema@.id_layout, path pg_catalog.text) RETURNS pg_catalog.void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- A narrow key need not be read.
+    highest bigint := (SELECT 2147483647 FROM pg_attribute WHERE attrelid = tbl AND attname = key AND shardid._is_narrow(atttypid));
+BEGIN
+    highest := coalesce(highest, shardid._evaluate(format('SELECT pg_catalog.max(%I) FROM %s', key, tbl), path)::bigint);
+    PERFORM shardid._execute(overtake, path) FROM shardid._overtake(tbl, highest, shard, layout) overtake WHERE overtake IS NOT NULL;
+END $$;
+COMMENT ON FUNCTION shardid._pass_highest IS 'Puts new IDs above a locked table''s keys';
+
+CREATE FUNCTION shardid._swap_statements(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH widened AS (SELECT * FROM unnest(relations, columns) c (relation, name)),
+         indexes AS MATERIALIZED (SELECT * FROM shardid._shadow_indexes(relations, columns)),
+         constraints AS MATERIALIZED (SELECT * FROM shardid._constraint_swap(relations, columns))
+    SELECT ARRAY(SELECT statement FROM shardid._drop_steps(relations, columns))
+        || ARRAY(SELECT removal FROM constraints)
+        || ARRAY(SELECT shardid._shadow_trigger_removal(relation, name) FROM widened)
+        -- The copies of indexes that were dropped or changed meanwhile.
+        || ARRAY(SELECT format('DROP INDEX %s', copy)
+                 FROM shardid._column_indexes(relations, ARRAY(SELECT shardid._shadow_name(name) FROM widened)) copy
+                 WHERE copy NOT IN (SELECT built FROM indexes UNION SELECT index FROM indexes))
+        || ARRAY(SELECT shardid._column_swap(relation, name) FROM widened)
+        || ARRAY(SELECT shardid._index_swap(index, built) FROM indexes)
+        || ARRAY(SELECT unnest(recreation) FROM constraints)
+        || ARRAY(SELECT statement FROM shardid._recreate_steps(relations, columns))
+$$;
+COMMENT ON FUNCTION shardid._swap_statements IS 'The statements that put the copies of a set of columns in their places';
+
+-- Every statement is made before the first strong lock is asked for.
+CREATE FUNCTION shardid._try_swap(tbl pg_catalog.regclass, key pg_catalog.name, shard_id pg_catalog.int8, layout @extschema@.id_layout, path pg_catalog.text) RETURNS pg_catalog.bool
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    new_default CONSTANT text := shardid._next_id_call(shard_id, layout);
+    shard CONSTANT bigint := coalesce(shard_id, shardid._shard_if_set());
+    passing CONSTANT text[] := format('SELECT shardid._pass_highest(%L::regclass, %L::name, %L::bigint, %L::%s, %L::text)',
+                                      tbl, key, shard, layout, pg_typeof(layout), path)
+                               || ARRAY(SELECT 'SELECT ' || new_default WHERE shard IS NOT NULL);
+    relations regclass[];
+    columns name[];
+BEGIN
+    PERFORM shardid._check_isolation();
+    SELECT * INTO relations, columns FROM shardid._narrow_columns(ARRAY[tbl], ARRAY[key]);
+    PERFORM shardid._hold_definitions(shardid._tables_around(tbl, relations, columns));
+    SELECT * INTO relations, columns FROM shardid._narrow_columns(ARRAY[tbl], ARRAY[key]);
+    IF relations = '{}' AND NOT EXISTS (SELECT FROM shardid._default_steps(tbl, key, new_default)) THEN
+        RETURN true;
+    END IF;
+    PERFORM shardid._check_ready(relations, columns);
+    PERFORM shardid._check_widening(format('the values of column %I of %s', key, tbl), relations, columns);
+    PERFORM shardid._check_online(tbl, key, relations, columns);
+    -- Any waiting for the clock is done here, and little is left of it under the lock.
+    PERFORM shardid._execute(statement, path) FROM unnest(passing) statement;
+
+    RETURN shardid._try(
+        -- A query locks a view before its tables. So does this, by a change that changes nothing.
+        ARRAY(SELECT format('ALTER VIEW %s OWNER TO %s', object::regclass, shardid._owner_of(catalog, object))
+              FROM shardid._dependents(relations, columns) WHERE kind = 'view' ORDER BY depth DESC)
+        || shardid._exclusive_locks(shardid._tables_around(tbl, relations, columns))
+        || passing
+        || shardid._swap_statements(relations, columns)
+        -- An identity goes with the old column.
+        || ARRAY(SELECT statement FROM shardid._default_steps(tbl, key, new_default)
+                 WHERE statement !~ 'DROP IDENTITY$' OR NOT shardid._has_shadow(tbl, key)),
+        path);
+END $$;
+COMMENT ON FUNCTION shardid._try_swap IS 'One attempt to swap every copy in, and to set the key''s default';
+
+CREATE PROCEDURE shardid._online_swap(tbl pg_catalog.regclass, key pg_catalog.name, shard_id pg_catalog.int8, layout @extschema@.id_layout) LANGUAGE plpgsql AS $$
+DECLARE
+    attempts pg_catalog.int4 := 0;
+BEGIN
+    COMMIT;
+    WHILE NOT shardid._try_swap(tbl, key, shard_id, layout, shardid._callers_path()) LOOP
+        COMMIT;
+        attempts := shardid._pause(tbl, attempts);
+    END LOOP;
+END $$;
+COMMENT ON PROCEDURE shardid._online_swap IS 'The step of an online conversion that switches to the new columns';
+
+-- The steps of an online conversion that are still to run, and its two ends.
+
+CREATE FUNCTION shardid._try_finish(tbl pg_catalog.regclass, key pg_catalog.name, path pg_catalog.text) RETURNS pg_catalog.bool
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (shardid._narrow_columns(ARRAY[tbl], ARRAY[key])).relations <> '{}'
+       OR EXISTS (SELECT FROM shardid._notes(tbl, key) WHERE unvalidated IS NOT NULL) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the online conversion of %s is not finished', tbl),
+            HINT = 'Ask shardid.convert_online_plan for what is left.';
+    END IF;
+    PERFORM shardid._hold_definitions(tbl || ARRAY(SELECT relation FROM shardid._notes(tbl, key)));
+    RETURN shardid._try(shardid._exclusive_locks(ARRAY(SELECT relation FROM shardid._notes(tbl, key)))
+                        || ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', relation, note) FROM shardid._notes(tbl, key)), path);
+END $$;
+COMMENT ON FUNCTION shardid._try_finish IS 'One attempt to drop the notes of a swap, once all is validated';
+
+CREATE PROCEDURE shardid._online_finish(tbl pg_catalog.regclass, key pg_catalog.name) LANGUAGE plpgsql AS $$
+DECLARE
+    attempts pg_catalog.int4 := 0;
+BEGIN
+    COMMIT;
+    WHILE NOT shardid._try_finish(tbl, key, shardid._callers_path()) LOOP
+        COMMIT;
+        attempts := shardid._pause(tbl, attempts);
+    END LOOP;
+END $$;
+COMMENT ON PROCEDURE shardid._online_finish IS 'The last step of an online conversion';
+
+CREATE FUNCTION shardid._online_steps(tbl pg_catalog.regclass, key pg_catalog.name, swap pg_catalog.text, relations pg_catalog.regclass[], columns pg_catalog.name[])
+RETURNS TABLE (step pg_catalog.int4, statement pg_catalog.text, lock pg_catalog.text, relations pg_catalog.regclass[], rewrites pg_catalog.bool, scans pg_catalog.bool)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH widened AS (SELECT *, shardid._is_filled(relation, name) AS filled FROM unnest(relations, columns) WITH ORDINALITY c (relation, name)),
+    indexes AS (SELECT * FROM shardid._shadow_indexes(relations, columns) WHERE NOT valid),
+    validations (relation, name) AS (
+        SELECT conrelid::regclass, conname FROM shardid._column_constraints(relations, columns)
+        WHERE contype IN ('c', 'f') AND convalidated AND conname !~ '^shardid_new_'
+        UNION SELECT relation, unvalidated FROM shardid._notes(tbl, key) WHERE unvalidated IS NOT NULL),
+    steps (phase, statement, strong, locked, rewrites, scans) AS (
+        -- The copies keep the order that their columns have among themselves.
+        SELECT ordinality - cardinality(columns), format('CALL shardid._online_add(%L::regclass, %L::name)', relation, name), true, ARRAY[relation], false, false
+        FROM widened WHERE NOT shardid._has_shadow(relation, name)
+        UNION SELECT 2, format('CALL shardid._online_fill(%L::regclass)', relation), false, ARRAY[relation], true, true FROM widened WHERE NOT filled
+        UNION SELECT 3, format('ALTER TABLE %s VALIDATE CONSTRAINT %I', relation, shardid._shadow_name(name)), false, ARRAY[relation], false, true
+              FROM widened WHERE NOT filled
+        UNION SELECT 4, format('DROP INDEX CONCURRENTLY %s', built), false, ARRAY[tbl], false, false FROM indexes WHERE built IS NOT NULL
+        UNION SELECT 5, creation, false, ARRAY[tbl], false, true FROM indexes
+        UNION SELECT 6, format('ANALYZE %s', relation), false, ARRAY[relation], false, false FROM widened
+        UNION SELECT 7, swap, true, shardid._tables_around(tbl, relations, columns), false, false WHERE swap IS NOT NULL
+        UNION SELECT 8, format('ALTER TABLE %s VALIDATE CONSTRAINT %I', relation, name), false, ARRAY[relation], false, true FROM validations
+        -- Extended statistics are made again empty.
+        UNION SELECT 9, format('ANALYZE %s', relation), false, ARRAY[relation], false, false
+              FROM widened WHERE EXISTS (SELECT FROM pg_statistic_ext WHERE stxrelid = relation)
+        UNION SELECT 10, format('CALL shardid._online_finish(%L::regclass, %L::name)', tbl, key), true, array_agg(relation), false, false
+              FROM (SELECT relation FROM validations UNION SELECT relation FROM shardid._notes(tbl, key)) noted HAVING count(*) > 0)
+    SELECT row_number() OVER (ORDER BY phase, locked, statement COLLATE "C")::int, statement,
+           CASE WHEN strong THEN 'ACCESS EXCLUSIVE' ELSE 'SHARE UPDATE EXCLUSIVE' END, locked, rewrites, scans
+    FROM steps ORDER BY 1
+$$;
+COMMENT ON FUNCTION shardid._online_steps IS 'The steps of an online conversion that the catalogs do not show as done';
+
+CREATE FUNCTION shardid._convert_online_plan(tables pg_catalog.regclass[], keys pg_catalog.name[], shard_id pg_catalog.int8, layout @extschema@.id_layout, path pg_catalog.text)
+RETURNS TABLE (step pg_catalog.int4, statement pg_catalog.text, lock pg_catalog.text, relations pg_catalog.regclass[], rewrites pg_catalog.bool, scans pg_catalog.bool)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    narrow record;
+    swap text;
+BEGIN
+    PERFORM shardid._check_isolation();
+    SELECT * INTO narrow FROM shardid._narrow_columns(tables, keys);
+    swap := (SELECT format('CALL shardid._online_swap(%L::regclass, %L::name, %L::bigint, %L::%s)', p.tbl, p.key, shard_id, p.layout, pg_typeof(p.layout))
+             FROM shardid._prepare_keys(tables, keys, shard_id, layout, NULL::regnamespace, path) p);
+    IF swap IS NOT NULL THEN
+        PERFORM shardid._check_online(tables[1], keys[1], narrow.relations, narrow.columns);
+        PERFORM shardid._warn_of_online(narrow.relations, narrow.columns) WHERE narrow.relations <> '{}';
+    END IF;
+    RETURN QUERY SELECT * FROM shardid._online_steps(tables[1], keys[1], swap, narrow.relations, narrow.columns);
+END $$;
+COMMENT ON FUNCTION shardid._convert_online_plan IS 'shardid.convert_online_plan, given the caller''s search_path';
+
+CREATE FUNCTION shardid.convert_online_plan(
+    tbl pg_catalog.regclass,
+    shard_id pg_catalog.int8,
+    column_name pg_catalog.name DEFAULT NULL,
+    layout @extschema@.id_layout DEFAULT NULL
+) RETURNS TABLE (step pg_catalog.int4, statement pg_catalog.text, lock pg_catalog.text, relations pg_catalog.regclass[], rewrites pg_catalog.bool, scans pg_catalog.bool)
+LANGUAGE sql AS $$
+    SELECT plan.* FROM shardid._table_key(tbl, column_name), shardid._convert_online_plan(tables, keys, shard_id, layout, shardid._callers_path()) plan
+$$;
+COMMENT ON FUNCTION shardid.convert_online_plan IS 'The statements, each for a transaction of its own, that are still to run to convert a table in use';
+
+CREATE FUNCTION shardid._convert_online_cancel(tbl pg_catalog.regclass, path pg_catalog.text) RETURNS SETOF pg_catalog.text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    tables regclass[];
+    statements text[];
+    attempts int := 0;
+BEGIN
+    PERFORM shardid._check_convertible(tbl);
+    LOOP
+        WITH copied AS (
+            SELECT DISTINCT r.relation, r.column_name FROM pg_attribute a, shardid._reached_columns(tbl, a.attname) r
+            WHERE a.attrelid = tbl AND a.attnum > 0 AND shardid._has_shadow(r.relation, r.column_name))
+        -- The copy's check and indexes go with it.
+        SELECT ARRAY(SELECT relation FROM copied),
+               ARRAY(SELECT shardid._shadow_trigger_removal(relation, column_name) FROM copied)
+               || ARRAY(SELECT format('ALTER TABLE %s DROP COLUMN %I', relation, shardid._shadow_name(column_name)) FROM copied)
+        INTO tables, statements;
+        EXIT WHEN tables = '{}';
+        PERFORM shardid._hold_definitions(tables);
+        IF shardid._try(shardid._exclusive_locks(tables) || statements, path) THEN
+            RETURN QUERY SELECT unnest(statements);
+            RETURN;
+        END IF;
+        attempts := shardid._pause(tbl, attempts);
+    END LOOP;
+    IF EXISTS (SELECT FROM pg_attribute a, shardid._notes(tbl, a.attname) WHERE a.attrelid = tbl AND a.attnum > 0) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the online conversion of %s is past its swap, and cannot be cancelled', tbl),
+            DETAIL = 'The old columns are gone, and new keys may not fit them.',
+            HINT = 'Ask shardid.convert_online_plan for what is left.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._convert_online_cancel IS 'shardid.convert_online_cancel, given the caller''s search_path';
+
+CREATE FUNCTION shardid.convert_online_cancel(tbl pg_catalog.regclass) RETURNS SETOF pg_catalog.text LANGUAGE sql AS $$
+    SELECT shardid._convert_online_cancel(tbl, shardid._callers_path())
+$$;
+COMMENT ON FUNCTION shardid.convert_online_cancel IS 'Removes all that an unfinished online conversion added, and returns the statements that it ran';
 
 -- End of converting.

@@ -117,5 +117,35 @@ extension_sql_file!(
     name = "convert",
     requires = ["convert_plan"]
 );
+extension_sql_file!(
+    "../../sql/common/convert/online/shadows.sql",
+    name = "convert_online_shadows",
+    requires = ["convert"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/online/locking.sql",
+    name = "convert_online_locking",
+    requires = ["convert_online_shadows"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/online/checks.sql",
+    name = "convert_online_checks",
+    requires = ["convert_online_locking"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/online/fill.sql",
+    name = "convert_online_fill",
+    requires = ["convert_online_checks"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/online/swap.sql",
+    name = "convert_online_swap",
+    requires = ["convert_online_fill"]
+);
+extension_sql_file!(
+    "../../sql/common/convert/online/plan.sql",
+    name = "convert_online_plan",
+    requires = ["convert_online_swap"]
+);
 extension_sql_file!("../../sql/native/namesakes.sql", name = "namesakes", requires = ["convert"]);
 extension_sql_file!("../../sql/native/privileges.sql", name = "privileges", finalize);

@@ -4,6 +4,7 @@ mod carrying;
 mod keys;
 mod layouts;
 mod live;
+mod online;
 mod refusals;
 mod risks;
 mod schemas;

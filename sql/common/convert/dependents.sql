@@ -24,7 +24,9 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE found (catalog, object, depth) AS (
         SELECT u.catalog, u.object, 1
         FROM shardid._attributes(relations, columns) a, shardid._users_of('pg_class'::regclass, a.attrelid, a.attnum) u
-        WHERE u.catalog = ANY ('{pg_rewrite,pg_trigger,pg_policy,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
+        WHERE u.catalog = ANY ('{pg_rewrite,pg_policy,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
+           -- An online conversion drops its own trigger.
+           OR u.catalog = 'pg_trigger'::regclass AND (SELECT tgname !~ '^~shardid_new_' FROM pg_trigger WHERE oid = u.object)
            OR u.catalog = 'pg_class'::regclass AND (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = u.object)
         UNION
         SELECT u.catalog, u.object, depth + 1 FROM found, shardid._users_of(found.catalog, found.object, NULL::int2) u WHERE depth < 100

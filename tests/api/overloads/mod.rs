@@ -167,4 +167,10 @@ fn the_statements_of_a_conversion_choose_no_overload() {
          SELECT shardid.convert('ahead'::regclass, NULL::bigint, 'id'::name, 'tsid'::id_layout);
          INSERT INTO t DEFAULT VALUES; INSERT INTO ahead DEFAULT VALUES",
     );
+    let mut db = server.superuser();
+    db.run("CREATE TABLE live (id serial PRIMARY KEY, above int REFERENCES live)");
+    let plan =
+        db.rows("SELECT statement FROM shardid.convert_online_plan('live'::regclass, 5::bigint)");
+    plan.iter().for_each(|step| db.run(step));
+    assert_eq!(db.int("INSERT INTO live DEFAULT VALUES RETURNING id_shard(id)"), 5);
 }

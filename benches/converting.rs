@@ -1,0 +1,130 @@
+//! An online conversion under load: how long it takes, and how long the application waits.
+
+use std::time::Duration;
+
+use crate::Bench;
+use crate::pgbench::{Pgbench, window};
+use crate::report::{at_most, seconds, table};
+
+const OLDEST_WAITER_MS: &str = "
+    SELECT coalesce(max(extract(epoch FROM clock_timestamp() - query_start)) * 1000, 0)::int
+    FROM pg_stat_activity WHERE application_name = 'pgbench' AND wait_event_type = 'Lock'";
+
+/// Each script leaves a trace, so that the log tells what the tables must hold.
+fn scripts(rows: u64) -> Vec<String> {
+    let pick = format!("\\set id random(1, {rows})\n");
+    vec![
+        "WITH u AS (INSERT INTO users (name) VALUES ('new') RETURNING id) INSERT INTO posts (user_id) SELECT id FROM u;".into(),
+        format!("{pick}UPDATE users SET visits = visits + 1 WHERE id = :id;"),
+        format!("{pick}WITH gone AS (DELETE FROM posts WHERE user_id = :id RETURNING 1) INSERT INTO deleted (n) SELECT 1 FROM gone;"),
+        format!("{pick}SELECT name, body FROM users LEFT JOIN posts ON user_id = users.id WHERE users.id = :id;"),
+    ]
+}
+
+pub fn online(bench: &mut Bench) {
+    let sizes = std::env::var("ROWS").unwrap_or("1000000,10000000".into());
+    table(
+        "Online conversion",
+        &[
+            "Rows",
+            "Seconds",
+            "Transactions",
+            "Slowest before, ms",
+            "Slowest meanwhile, ms",
+            "Longest wait for a lock, ms",
+            "Memory, MB",
+        ],
+    );
+    let mut longest = 0.0_f64;
+    for rows in sizes.split(',').map(|rows| rows.parse::<u64>().expect("ROWS lists numbers")) {
+        bench.db.run(&format!(
+            "CREATE TABLE users (id serial, name text, visits int NOT NULL DEFAULT 0);
+             CREATE TABLE posts (user_id int NOT NULL, body text); CREATE TABLE deleted (n int);
+             INSERT INTO users (name) SELECT 'user' FROM generate_series(1, {rows});
+             INSERT INTO posts (user_id) SELECT generate_series(1, {rows}, 10);
+             ALTER TABLE users ADD PRIMARY KEY (id); CREATE INDEX ON posts (user_id);
+             ALTER TABLE posts ADD FOREIGN KEY (user_id) REFERENCES users"
+        ));
+        bench.db.run("VACUUM ANALYZE users, posts");
+        bench.db.run("CHECKPOINT");
+        let pgbench = Pgbench::start(
+            bench,
+            &scripts(rows),
+            4,
+            true,
+            &["-M", "simple", "-R", "400", "-T", "7200"],
+        );
+        let calm = window(Duration::from_secs(3));
+        let mut db = bench.server.superuser();
+        let status = format!("/proc/{}/status", db.int("SELECT pg_backend_pid()"));
+        let mut memory = 0.0_f64;
+        let (total, wait) = std::thread::scope(|scope| {
+            let converting = scope.spawn(|| {
+                seconds(|| {
+                    for step in db.rows("SELECT statement FROM shardid.convert_online_plan('users', 5) ORDER BY step") {
+                        db.run(&step);
+                        memory = memory.max(private_megabytes(&status));
+                    }
+                })
+            });
+            let mut wait = 0;
+            while !converting.is_finished() {
+                wait = wait.max(bench.db.int(OLDEST_WAITER_MS));
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            (converting.join().unwrap(), wait as f64)
+        });
+        let log = pgbench.finish(bench);
+
+        let count = |script| log.iter().filter(|done| done.script == script).count() as u64;
+        assert_eq!(
+            db.text("SELECT count(*), sum(visits), (SELECT count(*) FROM posts) + (SELECT count(*) FROM deleted) FROM users"),
+            format!("{}|{}|{}", rows + count(0), count(1), rows / 10 + count(0))
+        );
+        let slowest = |before: bool| {
+            let part = log.iter().filter(|done| {
+                done.ended_unix_us > calm.start && (done.ended_unix_us < calm.end) == before
+            });
+            part.map(|done| done.latency_us).max().unwrap_or(0) as f64 / 1e3
+        };
+        println!(
+            "| {rows} | {total:.1} | {} | {:.0} | {:.0} | {wait:.0} | {memory:.0} |",
+            log.len(),
+            slowest(true),
+            slowest(false)
+        );
+        longest = longest.max(wait);
+        bench.db.run("DROP TABLE posts, users, deleted; DROP SEQUENCE users_id_seq");
+    }
+    println!();
+    at_most("The longest wait for a lock, in ms", longest, 200.0);
+}
+
+fn private_megabytes(status: &str) -> f64 {
+    let status = std::fs::read_to_string(status).unwrap();
+    let kilobytes = status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap();
+    kilobytes.parse::<f64>().unwrap() / 1e3
+}
+
+pub fn planning(bench: &mut Bench) {
+    table("Planning the conversion of a schema", &["Tables", "Seconds"]);
+    let mut at_500 = 0.0;
+    for tables in [125, 250, 500] {
+        bench.db.run(&format!("CREATE SCHEMA s{tables}"));
+        for n in 1..=tables {
+            bench.db.run(&format!(
+                "CREATE TABLE s{tables}.t{n} (id serial PRIMARY KEY, above int REFERENCES s{tables}.t{}, name text);
+                 CREATE VIEW s{tables}.v{n} AS TABLE s{tables}.t{n}",
+                (n / 2).max(1)
+            ));
+        }
+        at_500 = seconds(|| {
+            bench
+                .db
+                .run(&format!("SELECT count(*) FROM shardid.convert_schema_plan('s{tables}', 5)"))
+        });
+        println!("| {tables} | {at_500:.1} |");
+    }
+    println!();
+    at_most("Seconds for 500 tables", at_500, 10.0);
+}

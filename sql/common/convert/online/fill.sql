@@ -1,0 +1,134 @@
+-- Adding the copy of a column, and filling it in committed batches. A procedure that commits can have
+-- no SET clause, so those here use no operator or unqualified name, and leave the work to functions.
+
+CREATE FUNCTION shardid._try_add(tbl pg_catalog.regclass, column_name pg_catalog.name, path pg_catalog.text) RETURNS pg_catalog.bool
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._hold_definitions(ARRAY[tbl]);
+    IF shardid._has_shadow(tbl, column_name)
+       OR NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = tbl AND attname = column_name AND shardid._is_narrow(atttypid)) THEN
+        RETURN true;
+    END IF;
+    RETURN shardid._try(shardid._shadow_creation(tbl, column_name), path);
+END $$;
+COMMENT ON FUNCTION shardid._try_add IS 'One attempt to add a column''s copy, unless it is there';
+
+CREATE PROCEDURE shardid._online_add(tbl pg_catalog.regclass, column_name pg_catalog.name) LANGUAGE plpgsql AS $$
+DECLARE
+    attempts pg_catalog.int4 := 0;
+BEGIN
+    -- This fails at once inside a transaction block, which would keep the lock.
+    COMMIT;
+    WHILE NOT shardid._try_add(tbl, column_name, shardid._callers_path()) LOOP
+        COMMIT;
+        attempts := shardid._pause(tbl, attempts);
+    END LOOP;
+END $$;
+COMMENT ON PROCEDURE shardid._online_add IS 'The step of an online conversion that adds a column''s copy';
+
+CREATE FUNCTION shardid._may_act_as_replica() RETURNS pg_catalog.bool
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM set_config('session_replication_role', current_setting('session_replication_role'), true);
+    RETURN true;
+EXCEPTION WHEN insufficient_privilege THEN
+    RETURN false;
+END $$;
+COMMENT ON FUNCTION shardid._may_act_as_replica IS 'Whether the caller may set session_replication_role';
+
+-- An owner can switch them off and on again within one transaction, so that no other ever sees them off.
+CREATE FUNCTION shardid._silencers(tbl pg_catalog.regclass, as_replica pg_catalog.bool) RETURNS TABLE (before pg_catalog.text, after pg_catalog.text)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s DISABLE %s', tbl, named), format('ALTER TABLE %s %s %s', tbl, shardid._firing_mode(mode), named)
+    FROM (
+        -- The bit stands for UPDATE. With a list of columns, a trigger fires only for those, or for a generated one.
+        SELECT format('TRIGGER %I', tgname), tgenabled FROM pg_trigger
+        WHERE tgrelid = tbl AND NOT tgisinternal AND tgtype & 16 <> 0 AND tgname !~ '^~shardid_new_'
+          AND (cardinality(tgattr) = 0 OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = tbl AND attnum = ANY (tgattr) AND attgenerated <> ''))
+        UNION ALL
+        SELECT format('RULE %I', rulename), ev_enabled FROM pg_rewrite WHERE ev_class = tbl AND ev_type = '2'
+    ) firing (named, mode)
+    WHERE mode IN ('A', CASE WHEN as_replica THEN 'R' ELSE 'O' END::"char")
+$$;
+COMMENT ON FUNCTION shardid._silencers IS 'The statements that keep a table''s triggers and rules out of an UPDATE';
+
+CREATE FUNCTION shardid._shadowed_columns(tbl pg_catalog.regclass) RETURNS pg_catalog.name[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = tbl AND attnum > 0 AND shardid._has_shadow(tbl, attname) ORDER BY attnum)
+$$;
+COMMENT ON FUNCTION shardid._shadowed_columns IS 'The columns of a table that have a copy';
+
+-- A row that is written from now on passes the trigger, so the pages that there are now hold all the others.
+CREATE FUNCTION shardid._pages_to_fill(tbl pg_catalog.regclass) RETURNS pg_catalog.int8
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._check_isolation();
+    IF shardid._shadowed_columns(tbl) = '{}' THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('table %s has no new column to fill', tbl),
+            HINT = 'An earlier step did not run, or the conversion is over. Ask shardid.convert_online_plan for what is left.';
+    END IF;
+    RETURN pg_relation_size(tbl) / current_setting('block_size')::bigint;
+END $$;
+COMMENT ON FUNCTION shardid._pages_to_fill IS 'How many pages of a table the filling must visit';
+
+-- A batch holds its rows until it commits, so its size follows the time that the last one took.
+CREATE FUNCTION shardid._fill_batch(tbl pg_catalog.regclass, pages pg_catalog.int8, path pg_catalog.text, INOUT page pg_catalog.int8, INOUT size pg_catalog.int4, OUT rest pg_catalog.float8)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+    aim CONSTANT float8 := 0.02;
+    -- No page holds more rows. PostgreSQL 13 cannot scan a range of them, so each is named.
+    rows_a_page CONSTANT int := current_setting('block_size')::int / 28;
+    as_replica CONSTANT boolean := shardid._may_act_as_replica();
+    last CONSTANT bigint := least(page + size, pages);
+    statements text[];
+    started timestamptz;
+BEGIN
+    PERFORM shardid._hold_definitions(ARRAY[tbl]);
+    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE ctid = ANY (%L::tid[]) AND (%s)', tbl,
+                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '),
+                        ARRAY(SELECT '(' || p || ',' || r || ')' FROM generate_series(page, last - 1) p, generate_series(1, rows_a_page) r),
+                        string_agg(format('%I IS DISTINCT FROM %I', shardid._shadow_name(c), c), ' OR '))]
+    INTO statements FROM unnest(shardid._shadowed_columns(tbl)) c HAVING count(*) > 0;
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('the online conversion of %s was cancelled', tbl);
+    END IF;
+    SELECT array_agg(before) || statements || array_agg(after) INTO statements FROM shardid._silencers(tbl, as_replica);
+    -- A change of this setting discards every cached plan, so it is made only where it has an effect.
+    IF as_replica AND EXISTS (SELECT FROM shardid._silencers(tbl, current_setting('session_replication_role') = 'replica')) THEN
+        PERFORM set_config('session_replication_role', 'replica', true);
+    END IF;
+    -- A batch that a crash loses is found again. Waiting for the disk would only hold the rows longer.
+    PERFORM set_config('synchronous_commit', 'off', true);
+
+    started := clock_timestamp();
+    IF shardid._try(statements, path) THEN
+        IF last * 10 / pages > page * 10 / pages THEN
+            RAISE NOTICE 'filled % of %', last * 100 / pages || '%', tbl;
+        END IF;
+        page := last;
+        -- Writers that were held up get as much time again.
+        rest := CASE WHEN cardinality(statements) > 1 THEN aim ELSE 0 END;
+        -- The upper limit bounds a batch that follows pages with nothing to fill.
+        size := greatest(1, least(size * 2, 32, size * aim / greatest(extract(epoch FROM clock_timestamp() - started), 0.001)));
+    ELSE
+        rest := 0.2;
+        size := greatest(1, size / 2);
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._fill_batch IS 'Fills the copies on some pages, and says where and when to go on';
+
+CREATE PROCEDURE shardid._online_fill(tbl pg_catalog.regclass) LANGUAGE plpgsql AS $$
+DECLARE
+    pages CONSTANT pg_catalog.int8 := shardid._pages_to_fill(tbl);
+    page pg_catalog.int8 := 0;
+    size pg_catalog.int4 := 1;
+    rest pg_catalog.float8;
+BEGIN
+    WHILE page OPERATOR(pg_catalog.<) pages LOOP
+        SELECT * INTO page, size, rest FROM shardid._fill_batch(tbl, pages, shardid._callers_path(), page, size);
+        COMMIT;
+        PERFORM pg_catalog.pg_sleep(rest);
+    END LOOP;
+END $$;
+COMMENT ON PROCEDURE shardid._online_fill IS 'The step of an online conversion that fills a table''s copies';
