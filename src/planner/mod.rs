@@ -1,5 +1,5 @@
 //! What the planner learns from this library: that a condition on `id_time(id)` is one on `id`, and
-//! that a column has a layout. docs/design.md says why each step runs where it does.
+//! that a column has a layout. docs/internals/design.md says why each step runs where it does.
 
 mod bounds;
 mod build;

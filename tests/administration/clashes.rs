@@ -21,7 +21,7 @@ fn the_recipe_gives_way_as_the_hint_and_the_manual_say() {
     let insert = "INSERT INTO photos SELECT FROM generate_series(1, 10) RETURNING id";
     let mut ids = db.ints(insert);
 
-    let [install, switch] = steps("docs/administration.md", "Names that clash");
+    let [install, switch] = steps("docs/operations/administration.md", "Names that clash");
     let rename = "ALTER FUNCTION public.next_id() RENAME TO old_next_id";
     assert_shows(&db.fails("CREATE EXTENSION pg_shardid", "42723"), &[rename, "another schema"]);
     assert_shows(&install, &[rename]);

@@ -1,10 +1,10 @@
-//! Each difference that docs/administration.md lists, and its cure.
+//! Each difference that docs/operations/administration.md lists, and its cure.
 
 use harness::{Server, Setup, assert_shows, project_path, steps};
 
 use super::{operate, refused, run};
 
-const PAGE: &str = "docs/administration.md";
+const PAGE: &str = "docs/operations/administration.md";
 
 /// A database that has used shard 5, and its dump in `archive`.
 fn dumped() -> Server {

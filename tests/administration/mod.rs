@@ -1,4 +1,4 @@
-//! Everyday work on roles, privileges and dumps. See docs/administration.md.
+//! Everyday work on roles, privileges and dumps. See docs/operations/administration.md.
 
 mod clashes;
 mod cures;

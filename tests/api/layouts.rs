@@ -124,8 +124,8 @@ fn objects_that_name_a_layout_restore_under_other_settings() {
 
 #[test]
 fn the_page_on_layouts_runs() {
-    let printed = Server::start().run_page("owner", "docs/layouts.md");
-    let page = include_str!("../../docs/layouts.md");
+    let printed = Server::start().run_page("owner", "docs/guides/layouts.md");
+    let page = include_str!("../../docs/guides/layouts.md");
     for result in ["2016-04-30 11:18:25.796+00|32|7", "2060-11-03|8192|1024"] {
         assert!(
             printed.contains(result) && page.contains(&result.replace('|', " | ")),
@@ -142,7 +142,7 @@ fn the_pages_table_of_presets_is_true() {
     );
     assert_eq!(rows.len(), 7);
     for row in rows {
-        assert!(include_str!("../../docs/layouts.md").contains(&row), "{row}");
+        assert!(include_str!("../../docs/guides/layouts.md").contains(&row), "{row}");
     }
 }
 

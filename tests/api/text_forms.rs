@@ -113,7 +113,7 @@ fn no_error_or_log_line_shows_the_key() {
 fn the_page_on_urls_runs_and_keeps_its_key_out_of_the_log() {
     let server = Server::start();
     server.reconfigure(&["log_statement = all"]);
-    let printed = server.run_page("owner", "docs/urls.md");
+    let printed = server.run_page("owner", "docs/guides/urls.md");
     for result in ["0C04Q2BR40003", "B3mr1-OlWMG", "sunrise"] {
         assert!(printed.contains(result), "{result} in {printed}");
     }

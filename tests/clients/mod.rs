@@ -177,7 +177,7 @@ fn pgbouncer_serves_50_clients_from_5_connections() {
 #[test]
 fn copy_fills_the_key_from_the_default() {
     let server = Server::start();
-    assert_eq!(server.run_page("owner", "docs/clients.md"), "5|first\n5|second\n");
+    assert_eq!(server.run_page("owner", "docs/guides/clients.md"), "5|first\n5|second\n");
 
     let mut db = server.owner();
     db.run("TRUNCATE photos");

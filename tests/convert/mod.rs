@@ -28,9 +28,10 @@ fn dump(server: &Server) -> String {
 #[test]
 fn the_page_runs_and_shows_the_real_plan() {
     let server = Server::start();
-    let output = server.run_page("owner", "docs/converting.md");
-    let page =
-        std::fs::read_to_string(project_path("docs/converting.md")).unwrap().replace('`', "");
+    let output = server.run_page("owner", "docs/guides/converting.md");
+    let page = std::fs::read_to_string(project_path("docs/guides/converting.md"))
+        .unwrap()
+        .replace('`', "");
     let cells =
         |line: &str| line.trim_matches('|').split('|').map(str::trim).collect::<Vec<_>>().join("|");
     let shown: Vec<_> = page

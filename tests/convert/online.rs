@@ -231,7 +231,7 @@ fn what_cannot_be_done_online_is_refused_at_the_start() {
 #[test]
 fn the_page_runs() {
     let server = Server::start();
-    server.run_page("owner", "docs/converting-online.md");
+    server.run_page("owner", "docs/guides/converting-online.md");
     let mut db = server.owner();
     assert_eq!(db.text(PLAN), "");
     assert_eq!(db.int("INSERT INTO users DEFAULT VALUES RETURNING id_shard(id)"), 5);

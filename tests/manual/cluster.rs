@@ -1,8 +1,8 @@
-//! The recipes of docs/cluster.md, and the trigger function that one of them uses.
+//! The recipes of docs/guides/cluster.md, and the trigger function that one of them uses.
 
 use harness::{Edition, Server, Setup, assert_increasing, steps, wait_until};
 
-const PAGE: &str = "docs/cluster.md";
+const PAGE: &str = "docs/guides/cluster.md";
 const REPLICATING: [&str; 2] = ["wal_level = logical", "wal_retrieve_retry_interval = 100ms"];
 
 #[test]

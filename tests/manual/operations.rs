@@ -1,8 +1,8 @@
-//! The procedures of docs/operations.md.
+//! The procedures of docs/operations/running.md.
 
 use harness::{Server, Setup, assert_increasing, assert_shows, steps, wait_until};
 
-const PAGE: &str = "docs/operations.md";
+const PAGE: &str = "docs/operations/running.md";
 
 #[test]
 fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use harness::{Server, Setup, project_path, sql_blocks};
 
 fn pages() -> Vec<PathBuf> {
-    let docs = fs::read_dir(project_path("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let entries = |dir| fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let files = entries(project_path("docs")).flat_map(entries);
+    let docs = files.filter(|file| file.extension().is_some_and(|kind| kind == "md"));
     docs.chain(["README.md", "CONTRIBUTING.md"].map(project_path)).collect()
 }
 
@@ -28,7 +30,7 @@ fn the_readme_runs_as_a_database_owner() {
 
 #[test]
 fn the_reference_names_every_public_function() {
-    let reference = fs::read_to_string(project_path("docs/reference.md")).unwrap();
+    let reference = fs::read_to_string(project_path("docs/reference/sql.md")).unwrap();
     let server = Server::start();
     let names = server.owner().rows(
         "SELECT DISTINCT proname FROM pg_proc JOIN pg_depend ON objid = oid AND classid = 'pg_proc'::regclass
@@ -44,7 +46,7 @@ fn the_reference_names_every_public_function() {
 #[test]
 fn the_reference_lets_an_owner_set_the_databases_shard() {
     let server = Server::start();
-    server.run_page("owner", "docs/reference.md");
+    server.run_page("owner", "docs/reference/sql.md");
     assert_eq!(server.owner().int("SELECT id_shard(next_id())"), 7);
 }
 

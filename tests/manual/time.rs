@@ -2,7 +2,7 @@
 
 use harness::{Connection, Server, sql_blocks};
 
-const PAGE: &str = "docs/time.md";
+const PAGE: &str = "docs/guides/time.md";
 
 /// What follows the shard in `next_id`, and the ID in `id_time`. Every recipe runs with each.
 const LAYOUTS: [&str; 2] = ["", ", '41/10/12@2023-06-01'"];

@@ -212,7 +212,10 @@ fn uninstall_needs_no_rust_and_removes_only_what_install_put_there() {
 #[test]
 fn the_sql_on_the_installing_page_runs() {
     let server = Setup { without_extension: true, ..Setup::default() }.start();
-    assert_eq!(server.run_page("owner", "docs/installing.md").trim(), env!("CARGO_PKG_VERSION"));
+    assert_eq!(
+        server.run_page("owner", "docs/operations/installing.md").trim(),
+        env!("CARGO_PKG_VERSION")
+    );
     assert!(
         server
             .owner()

@@ -123,7 +123,7 @@ fn a_released_version_generates_the_sql_that_it_was_released_with() {
         (0..frozen.len().max(generated.len())).find(|&at| frozen.get(at) != generated.get(at))
     {
         panic!(
-            "the SQL of {VERSION} has changed: see \"Making a release\" in docs/formats.md\n   frozen: {:?}\ngenerated: {:?}",
+            "the SQL of {VERSION} has changed: see \"Making a release\" in docs/internals/formats.md\n   frozen: {:?}\ngenerated: {:?}",
             frozen.get(at),
             generated.get(at)
         );
@@ -262,7 +262,7 @@ fn a_new_library_shares_the_counters_or_is_refused() {
 
 #[test]
 fn the_examples_of_stored_formats_still_read() {
-    let page = read("docs/formats.md");
+    let page = read("docs/internals/formats.md");
     let example = |row: &str| {
         let line = page.lines().find(|line| line.starts_with(&format!("| {row} |"))).unwrap();
         line.rsplit('`').nth(1).unwrap()

@@ -29,7 +29,7 @@ fn the_public_names_are_the_same_but_for_those_that_the_manual_lists() {
         WHERE relnamespace::regnamespace IN ('public', 'shardid') AND relkind IN ('v', 'c') AND relname !~ '^_' GROUP BY 1";
     let server = Server::start();
     let [native, sql] = side_by_side(&server).map(|mut db| db.rows(public));
-    let page = std::fs::read_to_string(project_path("docs/editions.md")).unwrap();
+    let page = std::fs::read_to_string(project_path("docs/operations/editions.md")).unwrap();
     assert!(native.len() > 30);
     for row in native.iter().chain(&sql).filter(|row| native.contains(row) != sql.contains(row)) {
         let name = row.split('|').next().unwrap();

@@ -1,4 +1,4 @@
-//! A database moves from either edition to the other as docs/editions.md says, with the clock set back.
+//! A database moves from either edition to the other as docs/operations/editions.md says, with the clock set back.
 
 use std::process::Command;
 
@@ -70,7 +70,7 @@ impl Source {
 
 /// The page's commands under a heading, from database `app` to `new`, but for the lines that hold `skipped`.
 fn procedure(server: &Server, heading: &str, skipped: &str) -> Command {
-    let page = std::fs::read_to_string(project_path("docs/editions.md")).unwrap();
+    let page = std::fs::read_to_string(project_path("docs/operations/editions.md")).unwrap();
     let block = page.split(heading).nth(1).unwrap().split("```").nth(1).unwrap();
     let lines: Vec<_> = block.lines().skip(1).filter(|line| !line.contains(skipped)).collect();
     let file = sql_file("");
