@@ -11,49 +11,71 @@ jobs:
   test:
     uses: ./.github/workflows/test.yml
 
-  package:
-    # The packages need the glibc that they were built with, at most, so this is an old image.
-    runs-on: ubuntu-22.04
-    timeout-minutes: 45
-    strategy:
-      matrix:
-        major: [13, 14, 15, 16, 17, 18]
+  sql:
+    runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Check that the tag names this version, and that its SQL is frozen
         run: |
           test "$GITHUB_REF_NAME" = "v$(jq -r .version META.json)"
           test -e "sql/released/pg_shardid--${GITHUB_REF_NAME#v}.sql"
-      - uses: mamba-org/setup-micromamba@v2
-      - run: rustup default 1.95.0
-      - run: make package PG=${{ matrix.major }}
-      - uses: actions/upload-artifact@v4
-        with:
-          name: pg${{ matrix.major }}
-          path: dist/*
-          if-no-files-found: error
-
-  sql:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v4
       - run: make sql
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sql
           path: dist/*
           if-no-files-found: error
 
+  package:
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        major: [13, 14, 15, 16, 17, 18]
+    steps:
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
+      - run: rustup default 1.95.0
+      - run: make package PG=${{ matrix.major }}
+      - uses: actions/upload-artifact@v7
+        with:
+          name: pg${{ matrix.major }}-${{ runner.arch }}
+          path: dist/*
+          if-no-files-found: error
+
+  image:
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    steps:
+      - uses: actions/checkout@v7
+      - run: docker build -t "pg_shardid:${GITHUB_REF_NAME#v}" .
+      - name: Make an ID in it
+        timeout-minutes: 3
+        run: |
+          docker run -d --name server -e POSTGRES_HOST_AUTH_METHOD=trust "pg_shardid:${GITHUB_REF_NAME#v}"
+          until docker exec server pg_isready -h localhost; do sleep 1; done
+          test "$(docker exec server psql -qAt -U postgres -c 'CREATE EXTENSION pg_shardid' -c 'SELECT id_shard(next_id(5))')" = 5
+      - run: docker save -o "pg_shardid-${GITHUB_REF_NAME#v}-image-$(uname -m).tar" "pg_shardid:${GITHUB_REF_NAME#v}"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: image-${{ runner.arch }}
+          path: "*.tar"
+          if-no-files-found: error
+
   draft:
-    needs: [test, package, sql]
+    needs: [test, sql, package, image]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
-      - run: sha256sum -- *.deb *.tar.gz *.sql >SHA256SUMS
+      - run: sha256sum -- *.deb *.tar.gz *.tar *.sql >SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*
         env:
           GH_TOKEN: ${{ github.token }}

@@ -159,6 +159,16 @@ fn the_tarball_refuses_another_major_and_an_older_c_library() {
 }
 
 #[test]
+fn packing_refuses_a_library_that_needs_too_new_a_c_library() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut pack = Command::new(project_path("scripts/pack"));
+    let output = pack.arg("15").arg(built()).arg(dir.path()).arg("2.9").output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && error.contains("must load with 2.9"), "{error}");
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
+}
+
+#[test]
 fn the_library_needs_only_what_the_deb_depends_on() {
     let headers = output_of(bare("objdump").arg("-p").arg(built().join("pg_shardid.so")));
     let needed: Vec<&str> = headers

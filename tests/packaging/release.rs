@@ -208,6 +208,9 @@ fn every_file_names_the_same_versions() {
     let targets: String = majors.iter().map(|major| format!(", test PG={major}")).collect();
     assert!(read(".github/workflows/test.yml").contains(&format!("[lint{targets}]")));
 
+    let rust = cargo.lines().find_map(|line| line.strip_prefix("rust-version = ")).unwrap();
+    assert!(read("Dockerfile").contains(&format!("rust:{}-", rust.trim_matches('"'))));
+
     let meta: serde_json::Value = serde_json::from_str(&read("META.json")).unwrap();
     assert_eq!(meta["version"], VERSION);
     assert_eq!(meta["provides"]["pg_shardid"]["version"], VERSION);
