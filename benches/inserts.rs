@@ -1,7 +1,11 @@
 //! Inserts into a table with each kind of primary key.
 
-use crate::Bench;
+use std::io::Write;
+
+use harness::project_path;
+
 use crate::report::{Samples, interleaved, seconds, table};
+use crate::{Bench, chart};
 
 pub fn keys(bench: &Bench) -> Vec<&'static str> {
     let mut keys = vec![
@@ -24,33 +28,66 @@ pub fn fresh_table(bench: &mut Bench, name: &str, key: &str) {
     bench.drain_lead();
 }
 
+const ROWS: usize = 1_000_000;
+
+fn copy(bench: &mut Bench, input: &str) {
+    let mut writer = bench.db.client.copy_in("COPY rows (n) FROM STDIN").unwrap();
+    writer.write_all(input.as_bytes()).unwrap();
+    assert_eq!(writer.finish().unwrap(), ROWS as u64);
+}
+
 pub fn bulk(bench: &mut Bench) {
     let keys = keys(bench);
-    let mut samples = vec![[(); 3].map(|()| Samples::default()); keys.len()];
+    let input: String = (1..=ROWS).map(|n| format!("{n}\n")).collect();
+    let mut samples = vec![[(); 4].map(|()| Samples::default()); keys.len()];
     for key in interleaved(bench.rounds, keys.len()) {
+        let [insert_time, copy_time, index, wal] = &mut samples[key];
         fresh_table(bench, "rows", keys[key]);
         bench.db.run("CHECKPOINT");
-        let [time, index, wal] = &mut samples[key];
         let start = bench.db.text("SELECT pg_current_wal_insert_lsn()");
-        time.add(seconds(|| {
-            bench.db.run("INSERT INTO rows (n) SELECT generate_series(1, 1000000)")
+        insert_time.add(seconds(|| {
+            bench.db.run(&format!("INSERT INTO rows (n) SELECT generate_series(1, {ROWS})"))
         }));
         index.add(bench.db.int("SELECT pg_relation_size('rows_key')") as f64 / 1e6);
         wal.add(
             bench.db.int(&format!("SELECT pg_current_wal_insert_lsn() - '{start}'")) as f64 / 1e6,
         );
+        fresh_table(bench, "rows", keys[key]);
+        bench.db.run("CHECKPOINT");
+        copy_time.add(seconds(|| copy(bench, &input)));
     }
-    table("Inserting 1M rows", &["Key", "Seconds", "× `bigserial`", "Index, MB", "WAL, MB"]);
-    let serial = &samples[0][0];
-    for (key, [time, index, wal]) in keys.iter().zip(&samples) {
+    table(
+        "Loading a million rows",
+        &[
+            "Key",
+            "`INSERT`, s",
+            "× `bigserial`",
+            "`COPY`, s",
+            "× `bigserial`",
+            "Index, MB",
+            "WAL, MB",
+        ],
+    );
+    let [serial_insert, serial_copy, ..] = &samples[0];
+    let mut bars = Vec::new();
+    for (key, [insert_time, copy_time, index, wal]) in keys.iter().zip(&samples) {
+        let ratio = insert_time.ratio_to(serial_insert);
         println!(
-            "| `{key}` | {} | {:.2} | {:.1} | {:.0} |",
-            time.spread(2),
-            time.ratio_to(serial),
+            "| `{key}` | {} | {ratio:.2} | {} | {:.2} | {:.1} | {:.0} |",
+            insert_time.spread(2),
+            copy_time.spread(2),
+            copy_time.ratio_to(serial_copy),
             index.median(),
             wal.median()
         );
+        bars.push((*key, ratio));
     }
     println!();
-    samples[1][0].ratio_at_most("next_id's time to bigserial's", serial, 1.0);
+    samples[1][0].ratio_at_most("next_id's time to bigserial's", serial_insert, 1.0);
+
+    let major = bench.server.installation.major();
+    let title = format!("Time to insert a million rows on PostgreSQL {major}, with bigserial as 1");
+    std::fs::create_dir_all(project_path("dist")).unwrap();
+    chart::draw(&project_path("dist/benchmark.svg"), &title, &bars).unwrap();
+    println!("- The chart is dist/benchmark.svg");
 }

@@ -2,6 +2,7 @@
 //! `ROUNDS` sets how often each measure repeats, and `ONLY` picks sections by name.
 
 mod calls;
+mod chart;
 mod converting;
 mod inserts;
 mod memory;
@@ -68,7 +69,7 @@ fn main() {
         std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().expect("ROUNDS is a number"));
     report::machine(&db.text("SHOW server_version"));
 
-    let sections: [Section; 12] = [
+    let sections: &[Section] = &[
         ("million", calls::million_rows),
         ("calls", calls::one_call),
         ("text", calls::text_forms),
@@ -85,6 +86,9 @@ fn main() {
         ("schema", converting::planning),
     ];
     let only = std::env::var("ONLY").unwrap_or_default();
+    for wanted in only.split(',').filter(|wanted| !wanted.is_empty()) {
+        assert!(sections.iter().any(|(name, _)| *name == wanted), "there is no section {wanted}");
+    }
     let mut bench = Bench { server, db, rounds };
     for (_, section) in sections
         .iter()
