@@ -169,7 +169,7 @@ fn repairs_an_asynchronous_failover(cure: &str) {
 
 #[test]
 fn the_manual_repairs_an_asynchronous_failover() {
-    let [cure] = steps("docs/operations/running.md", "Failover");
+    let [cure] = steps("docs/operations/recovery.md", "Failover");
     repairs_an_asynchronous_failover(&cure);
 }
 

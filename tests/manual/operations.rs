@@ -1,38 +1,48 @@
-//! The procedures of docs/operations/running.md.
+//! The procedures of clocks.md, recovery.md and running.md in docs/operations.
 
 use harness::{Server, Setup, assert_increasing, assert_shows, steps, wait_until};
 
-const PAGE: &str = "docs/operations/running.md";
-
 #[test]
 fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {
-    let ([watch], [rewind], [advance]) =
-        (steps(PAGE, "What to watch"), steps(PAGE, "A wrong clock"), steps(PAGE, "Failover"));
+    let [rewind] = steps("docs/operations/clocks.md", "The clock jumped ahead");
+    let [advance] = steps("docs/operations/recovery.md", "Failover");
+    let watch = "SELECT kind, shard_id, state FROM shardid.status WHERE state <> 'ok'";
     let server = Server::with_movable_clock();
     let mut db = server.owner();
     server.set_clock("2030-01-01 00:00:00");
     db.run("SELECT next_id(5), otid_generate()");
-    assert_eq!(db.text(&watch), "");
+    assert_eq!(db.text(watch), "");
 
     server.set_clock("2031-01-01 00:00:00");
     db.run("SELECT next_id(5), otid_generate()");
     server.set_clock("2030-01-01 00:00:10");
-    assert_shows(&db.text(&watch), &["shard|5|clock_behind", "otid||clock_behind"]);
+    assert_shows(&db.text(watch), &["shard|5|clock_behind", "otid||clock_behind"]);
     db.run(&rewind);
-    assert_eq!(db.text(&watch), "");
+    assert_eq!(db.text(watch), "");
     assert!(
         db.holds("SELECT greatest(id_time(next_id(5)), otid_time(otid_generate())) < '2030-01-02'")
     );
 
     db.run(&advance);
     assert!(db.holds("SELECT id_time(next_id(5)) >= '2030-01-01 00:00:15Z'"));
-    assert_shows(&db.text(&watch), &["shard|5|clock_behind"]);
+    assert_shows(&db.text(watch), &["shard|5|clock_behind"]);
+}
+
+#[test]
+fn the_recovery_page_advances_a_shard_past_copied_rows() {
+    let [advance] = steps("docs/operations/recovery.md", "Restores and clones");
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run("CREATE TABLE photos AS SELECT id_make(now() + interval '10 min', 5, 7) AS id");
+    db.run(&advance);
+    assert!(db.holds("SELECT next_id(5) > id FROM photos"));
 }
 
 #[test]
 fn the_operations_page_moves_a_shard() {
+    let page = "docs/operations/running.md";
     let ([list], [release, adopt]) =
-        (steps(PAGE, "Planning shards"), steps(PAGE, "Moving a shard"));
+        (steps(page, "Planning shards"), steps(page, "Moving a shard"));
     let old = Server::start();
     let new =
         Setup { movable_clock: true, settings: &["shardid.shards = '4000'"], ..Setup::default() }

@@ -1,22 +1,37 @@
-//! The README's SQL runs and says what its comments say, and the manual hangs together.
+//! The first pages' SQL runs and says what its comments say, and the manual hangs together.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use harness::{Server, Setup, project_path, sql_blocks};
 
-fn pages() -> Vec<PathBuf> {
-    let entries = |dir| fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-    let files = entries(project_path("docs")).flat_map(entries);
-    let docs = files.filter(|file| file.extension().is_some_and(|kind| kind == "md"));
-    docs.chain(["README.md", "CONTRIBUTING.md"].map(project_path)).collect()
+const GETTING_STARTED: &str = "docs/guides/getting-started.md";
+
+fn read(page: &str) -> String {
+    fs::read_to_string(project_path(page)).unwrap()
 }
 
-#[test]
-fn the_readme_runs_as_a_database_owner() {
+fn files_under(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect(),
+        Err(_) => vec![path.into()],
+    }
+}
+
+fn docs() -> impl Iterator<Item = PathBuf> {
+    let files = files_under(&project_path("docs")).into_iter();
+    files.filter(|file| file.extension().is_some_and(|kind| kind == "md"))
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    docs().chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(project_path))
+}
+
+/// Runs the page in an empty database, and looks for the row that each comment shows.
+fn run_as_commented(page: &str) -> Server {
     let server = Setup { without_extension: true, ..Setup::default() }.start();
-    let printed = server.run_page("owner", "README.md");
-    let sql = sql_blocks("README.md").join("");
+    let printed = server.run_page("owner", page);
+    let sql = sql_blocks(page).join("");
     let promised: Vec<_> = sql
         .lines()
         .filter_map(|line| Some(line.split_once("-- ")?.1.replace(" | ", "|")))
@@ -25,21 +40,70 @@ fn the_readme_runs_as_a_database_owner() {
     for row in promised {
         assert!(printed.lines().any(|line| line == row), "{row} is not in\n{printed}");
     }
+    server
+}
+
+#[test]
+fn the_readme_runs_as_a_database_owner() {
+    let server = run_as_commented("README.md");
     assert_eq!(server.owner().int("SELECT count(DISTINCT id) FROM photos"), 1_000_000);
 }
 
 #[test]
-fn the_reference_names_every_public_function() {
-    let reference = fs::read_to_string(project_path("docs/reference/sql.md")).unwrap();
+fn the_readme_lists_every_page() {
+    let readme = read("README.md");
+    for page in docs() {
+        let path = page.strip_prefix(project_path("docs")).unwrap().display();
+        assert!(readme.contains(&format!("(docs/{path}) |")), "{path} is not in the table");
+    }
+}
+
+#[test]
+fn getting_started_runs_as_a_database_owner() {
+    let server = run_as_commented(GETTING_STARTED);
+    assert_eq!(server.owner().text("SELECT item FROM orders ORDER BY id"), "old order\nnew order");
+}
+
+#[test]
+fn getting_started_leaves_the_counters_terms_to_the_glossary() {
+    let guide = read(GETTING_STARTED).to_lowercase().replace("id_floor", "");
+    let glossary = read("docs/reference/glossary.md").to_lowercase();
+    for term in ["floor", "lease", "ceiling", "generation", "fence"] {
+        let mut words = guide.split(|c: char| !c.is_alphabetic());
+        assert_eq!(words.find(|word| word.starts_with(term)), None);
+        assert!(glossary.contains(&format!("| **{term}** |")), "{term} is not in the glossary");
+    }
+}
+
+#[test]
+fn the_reference_names_every_public_function_view_and_setting() {
+    let reference = read("docs/reference/sql.md");
     let server = Server::start();
-    let names = server.owner().rows(
-        "SELECT DISTINCT proname FROM pg_proc JOIN pg_depend ON objid = oid AND classid = 'pg_proc'::regclass
-         WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_shardid')
-           AND proname !~ '^_'",
+    let mut db = server.owner();
+    db.run("SELECT id_shard(0)");
+    let names = db.rows(
+        "SELECT proname || '(' FROM pg_proc
+         WHERE pronamespace IN ('public'::regnamespace, 'shardid'::regnamespace) AND proname !~ '^_'
+         UNION SELECT format('`shardid.%s`', viewname) FROM pg_views WHERE schemaname = 'shardid' AND viewname !~ '^_'
+         UNION SELECT format('| `%s` |', name) FROM pg_settings WHERE name LIKE 'shardid.%'",
     );
-    assert!(names.contains(&"next_id".to_string()));
+    assert!(names.contains(&"next_id(".to_string()));
     for name in names {
-        assert!(reference.contains(&format!("{name}(")), "{name} is not in the reference");
+        assert!(reference.contains(&name), "{name} is not in the reference");
+    }
+}
+
+#[test]
+fn the_errors_page_quotes_messages_that_exist() {
+    let folders = ["src", "crates/shardid/src/counter", "sql/common", "sql/native", "sql/plain"];
+    let files = folders.into_iter().flat_map(|folder| files_under(&project_path(folder)));
+    let source: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
+    let page = read("docs/reference/errors.md");
+    let messages: Vec<_> =
+        page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(!messages.is_empty());
+    for message in messages {
+        assert!(message.split('…').all(|part| source.contains(part.trim())), "{message}");
     }
 }
 
