@@ -15,16 +15,3 @@ CREATE TABLE shardid.fences (
     ceiling_ms bigint
 );
 COMMENT ON TABLE shardid.fences IS 'The latest hand-off of each shard that was released or adopted here';
-
--- Both steps of a release write the row even when repeated, so that their commits wait for the standbys again.
-CREATE FUNCTION shardid._fence(shard integer) RETURNS bigint
-    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp
-AS $$
-    INSERT INTO shardid.fences AS fence VALUES (shard, 1, true, NULL)
-    ON CONFLICT (shard_id) DO UPDATE
-    SET generation = fence.generation + CASE WHEN fence.fenced THEN 0 ELSE 1 END,
-        ceiling_ms = CASE WHEN fence.fenced THEN fence.ceiling_ms END,
-        fenced = true
-    RETURNING generation
-$$;
-COMMENT ON FUNCTION shardid._fence(integer) IS 'Fences a shard, and returns the generation of the hand-off';

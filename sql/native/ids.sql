@@ -2,47 +2,34 @@
 -- next_id(id_layout): beside next_id(bigint), it would make next_id($1) ambiguous.
 CREATE FUNCTION @extschema@.next_id(shard_id bigint) RETURNS bigint
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'next_id_wrapper';
-COMMENT ON FUNCTION @extschema@.next_id(bigint) IS 'The next ID of a shard';
 
 CREATE FUNCTION @extschema@.next_id(shard_id bigint, layout @extschema@.id_layout) RETURNS bigint
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'next_id_in_layout_wrapper';
-COMMENT ON FUNCTION @extschema@.next_id(bigint, @extschema@.id_layout) IS
-    'The next ID of a shard, in a layout';
 
 CREATE FUNCTION @extschema@.next_id() RETURNS bigint
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'next_id_of_setting_wrapper';
-COMMENT ON FUNCTION @extschema@.next_id() IS 'The next ID of the shard in shardid.shard_id';
 
 CREATE FUNCTION shardid.current_shard() RETURNS bigint
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'current_shard_wrapper';
-COMMENT ON FUNCTION shardid.current_shard() IS
-    'The value of shardid.shard_id, or an error while it is unset';
 
 CREATE FUNCTION @extschema@.id_decode(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
     RETURNS @extschema@.id_parts
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_decode_wrapper';
-COMMENT ON FUNCTION @extschema@.id_decode(bigint, @extschema@.id_layout) IS
-    'The time, shard and sequence number of an ID';
 
 -- Two functions and not a default, so that the usual one is compiled for its layout.
 CREATE FUNCTION @extschema@.id_time(id bigint) RETURNS pg_catalog.timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_time_wrapper';
-COMMENT ON FUNCTION @extschema@.id_time(bigint) IS 'The time of an ID';
 
 CREATE FUNCTION @extschema@.id_time(id bigint, layout @extschema@.id_layout) RETURNS pg_catalog.timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_time_in_layout_wrapper';
-COMMENT ON FUNCTION @extschema@.id_time(bigint, @extschema@.id_layout) IS 'The time of an ID, in a layout';
 
 CREATE FUNCTION @extschema@.id_shard(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
     RETURNS integer
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_shard_wrapper';
-COMMENT ON FUNCTION @extschema@.id_shard(bigint, @extschema@.id_layout) IS 'The shard of an ID';
 
 CREATE FUNCTION @extschema@.id_sequence(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
     RETURNS integer
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_sequence_wrapper';
-COMMENT ON FUNCTION @extschema@.id_sequence(bigint, @extschema@.id_layout) IS
-    'The sequence number of an ID';
 
 CREATE FUNCTION @extschema@.id_make(
     created_at pg_catalog.timestamptz,
@@ -50,21 +37,15 @@ CREATE FUNCTION @extschema@.id_make(
     sequence bigint,
     layout @extschema@.id_layout DEFAULT 'instagram') RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_make_wrapper';
-COMMENT ON FUNCTION @extschema@.id_make(pg_catalog.timestamptz, bigint, bigint, @extschema@.id_layout) IS
-    'The ID with these fields; touches no counter';
 
 CREATE FUNCTION @extschema@.id_floor(
     created_at pg_catalog.timestamptz,
     layout @extschema@.id_layout DEFAULT 'instagram') RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_floor_wrapper';
-COMMENT ON FUNCTION @extschema@.id_floor(pg_catalog.timestamptz, @extschema@.id_layout) IS
-    'The lowest ID of a millisecond; saturates at both ends';
 
 CREATE FUNCTION @extschema@.id_json(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
     RETURNS pg_catalog.jsonb
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_json_wrapper';
-COMMENT ON FUNCTION @extschema@.id_json(bigint, @extschema@.id_layout) IS
-    'An ID, as a string, with its fields';
 
 CREATE FUNCTION @extschema@.id_backfill(
     created_at pg_catalog.timestamptz,
@@ -87,10 +68,3 @@ AS $$
            @extschema@.id_time(max_id, $1), max_id
     FROM shardid._layout_widths($1)
 $$;
-COMMENT ON FUNCTION shardid.describe(@extschema@.id_layout) IS 'A layout''s widths, capacity and last date';
-
-CREATE VIEW shardid.layouts AS
-    SELECT name, described.*
-    FROM shardid._preset_names() AS name, shardid.describe(name::@extschema@.id_layout) AS described;
-COMMENT ON VIEW shardid.layouts IS 'The presets, with their capacities and last dates';
-GRANT SELECT ON shardid.layouts TO PUBLIC;

@@ -33,7 +33,6 @@ CREATE OPERATOR @extschema@.= (
     LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq, HASHES,
     COMMUTATOR = OPERATOR(@extschema@.=)
 );
-COMMENT ON OPERATOR @extschema@.= (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts are the same';
 
 CREATE FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
     LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8ne';
@@ -41,7 +40,6 @@ COMMENT ON FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_lay
 CREATE OPERATOR @extschema@.<> (
     LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne
 );
-COMMENT ON OPERATOR @extschema@.<> (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts differ';
 
 CREATE FUNCTION shardid._layout_hash(@extschema@.id_layout) RETURNS integer
     LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'hashint8';

@@ -50,7 +50,6 @@ BEGIN
     halves := shardid._ff1(id >> 36, id & ((1::bigint << 36) - 1), key, true);
     RETURN shardid._spell(halves.high, 5, shardid._url_safe()) || shardid._spell(halves.low, 6, shardid._url_safe());
 END $$;
-COMMENT ON FUNCTION @extschema@.id_encrypt(bigint, bytea) IS '11 URL-safe characters that hide an ID (FF1 with AES)';
 
 CREATE FUNCTION @extschema@.id_decrypt(code text, key bytea) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 10000 SET search_path = pg_catalog, pg_temp AS $$
@@ -70,4 +69,3 @@ BEGIN
     END IF;
     RETURN (halves.high << 36) | halves.low;
 END $$;
-COMMENT ON FUNCTION @extschema@.id_decrypt(text, bytea) IS 'The ID that id_encrypt hid with this key';

@@ -103,49 +103,40 @@ CREATE FUNCTION @extschema@.id_decode(id bigint, layout @extschema@.id_layout DE
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT shardid._id_decode(id, shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.id_decode(bigint, @extschema@.id_layout) IS 'The time, shard and sequence number of an ID';
 
 -- Written out for its layout, which saves the planner reading that and inlining five functions.
 CREATE FUNCTION @extschema@.id_time(id bigint) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT shardid._near_timestamp((shardid._not_negative('id', id) OPERATOR(pg_catalog.>>) 23) OPERATOR(pg_catalog.+) 1314220021721)
 $$;
-COMMENT ON FUNCTION @extschema@.id_time(bigint) IS 'The time of an ID';
 
 CREATE FUNCTION @extschema@.id_time(id bigint, layout @extschema@.id_layout) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT shardid._id_time(id, shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.id_time(bigint, @extschema@.id_layout) IS 'The time of an ID, in a layout';
 
 CREATE FUNCTION @extschema@.id_shard(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT shardid._id_shard(id, shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.id_shard(bigint, @extschema@.id_layout) IS 'The shard of an ID';
 
 CREATE FUNCTION @extschema@.id_sequence(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT shardid._id_sequence(id, shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.id_sequence(bigint, @extschema@.id_layout) IS 'The sequence number of an ID';
 
 CREATE FUNCTION @extschema@.id_make(
     created_at timestamptz, shard_id bigint, sequence bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT shardid._id_make(shardid._unix_ms(created_at), shard_id, sequence, shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.id_make(timestamptz, bigint, bigint, @extschema@.id_layout) IS
-    'The ID with these fields; touches no counter';
 
 CREATE FUNCTION @extschema@.id_floor(created_at timestamptz, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT shardid._id_floor(shardid._unix_ms(created_at), shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.id_floor(timestamptz, @extschema@.id_layout) IS 'The lowest ID of a millisecond; saturates at both ends';
 
 CREATE FUNCTION @extschema@.id_json(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS jsonb
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT shardid._id_json(id, shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.id_json(bigint, @extschema@.id_layout) IS 'An ID, as a string, with its fields';

@@ -25,6 +25,11 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 7 AS $$
 $$;
 COMMENT ON FUNCTION shardid._presets IS 'The layouts that have names';
 
+CREATE FUNCTION shardid._preset_names() RETURNS SETOF text LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 7 AS $$
+    SELECT name FROM shardid._presets()
+$$;
+COMMENT ON FUNCTION shardid._preset_names IS 'The names of the presets';
+
 CREATE FUNCTION shardid._invalid_layout(typed text, cause text) RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT shardid._invalid('layout', typed, cause,
@@ -163,7 +168,6 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
 $$;
 COMMENT ON FUNCTION shardid._layout_eq IS 'Implements =';
 CREATE OPERATOR @extschema@.= (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq);
-COMMENT ON OPERATOR @extschema@.= (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts are the same';
 
 CREATE FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -171,7 +175,6 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
 $$;
 COMMENT ON FUNCTION shardid._layout_ne IS 'Implements <>';
 CREATE OPERATOR @extschema@.<> (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne);
-COMMENT ON OPERATOR @extschema@.<> (@extschema@.id_layout, @extschema@.id_layout) IS 'Whether two layouts differ';
 
 CREATE FUNCTION shardid.describe(layout @extschema@.id_layout)
 RETURNS TABLE (
@@ -182,9 +185,3 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog,
            max_shard + 1, max_number + 1, shardid._timestamp(last_ms), max_id
     FROM shardid._read_layout($1)
 $$;
-COMMENT ON FUNCTION shardid.describe IS 'A layout''s widths, capacity and last date';
-
-CREATE VIEW shardid.layouts AS
-    SELECT name, described.* FROM shardid._presets(), shardid.describe(name::@extschema@.id_layout) AS described;
-COMMENT ON VIEW shardid.layouts IS 'The presets, with their capacities and last dates';
-GRANT SELECT ON shardid.layouts TO PUBLIC;

@@ -20,34 +20,28 @@ BEGIN
     END IF;
     RETURN (unix_ms << 22) | random;
 END $$;
-COMMENT ON FUNCTION @extschema@.otid_make(timestamptz, integer) IS 'The OTID with these fields';
 
 CREATE FUNCTION @extschema@.otid_time(otid bigint) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT shardid._near_timestamp(shardid._not_negative('otid', otid) OPERATOR(pg_catalog.>>) 22)
 $$;
-COMMENT ON FUNCTION @extschema@.otid_time(bigint) IS 'The time of an OTID';
 
 CREATE FUNCTION @extschema@.otid_random(otid bigint) RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT (shardid._not_negative('otid', otid) OPERATOR(pg_catalog.&) 4194303::bigint)::integer
 $$;
-COMMENT ON FUNCTION @extschema@.otid_random(bigint) IS 'The 22 low bits of an OTID';
 
 CREATE FUNCTION @extschema@.otid_floor(created_at timestamptz) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT shardid._id_floor(shardid._unix_ms(created_at), shardid._otid_packing())
 $$;
-COMMENT ON FUNCTION @extschema@.otid_floor(timestamptz) IS 'The lowest OTID of a millisecond; saturates at both ends';
 
 CREATE FUNCTION @extschema@.otid_cmp(a bigint, b bigint) RETURNS integer
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT pg_catalog.btint8cmp(shardid._not_negative('otid', a), shardid._not_negative('otid', b))
 $$;
-COMMENT ON FUNCTION @extschema@.otid_cmp(bigint, bigint) IS '-1, 0 or 1 as a is below, equal to or above b';
 
 CREATE FUNCTION @extschema@.otid_thread_id(otid bigint) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT pg_catalog.textcat('root:', shardid._not_negative('otid', otid)::pg_catalog.text)
 $$;
-COMMENT ON FUNCTION @extschema@.otid_thread_id(bigint) IS 'The ID of the thread that this message opens';

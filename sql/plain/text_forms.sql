@@ -61,7 +61,6 @@ LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
     RETURN shardid._spell(shardid._not_negative('id', id), 13, shardid._crockford());
 END $$;
-COMMENT ON FUNCTION @extschema@.id_to_base32(bigint) IS '13 characters of Crockford base32, which sort as the IDs do';
 
 CREATE FUNCTION shardid._read_base32(what text, typed text, digits text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -78,7 +77,6 @@ DECLARE
 BEGIN
     RETURN shardid._read_base32('base32 ID', typed, typed);
 END $$;
-COMMENT ON FUNCTION @extschema@.id_from_base32(text) IS 'The ID of 13 characters of Crockford base32';
 
 CREATE FUNCTION shardid._check_prefix(prefix text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -96,7 +94,6 @@ LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg
 BEGIN
     RETURN shardid._check_prefix(prefix) || '_' || lower(@extschema@.id_to_base32(id) COLLATE "C");
 END $$;
-COMMENT ON FUNCTION @extschema@.id_to_prefixed(bigint, text) IS 'The prefix, an underscore, and the base32 form in lower case';
 
 CREATE FUNCTION @extschema@.id_from_prefixed(code text, prefix text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -114,14 +111,12 @@ BEGIN
     END IF;
     RETURN shardid._read_base32('prefixed ID', typed, parts[2]);
 END $$;
-COMMENT ON FUNCTION @extschema@.id_from_prefixed(text, text) IS 'The ID of a code that has this prefix';
 
 CREATE FUNCTION @extschema@.id_to_shortcode(id bigint) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE WHEN id = 0 THEN 'A' ELSE ltrim(shardid._spell(shardid._not_negative('id', id), 11, shardid._url_safe()), 'A') END;
 END $$;
-COMMENT ON FUNCTION @extschema@.id_to_shortcode(bigint) IS 'Instagram''s shortcode of an ID';
 
 CREATE FUNCTION @extschema@.id_from_shortcode(code text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -135,4 +130,3 @@ BEGIN
     END IF;
     RETURN shardid._within_63_bits('shortcode', typed, shardid._read_digits('shortcode', typed, typed, 1, 11, shardid._url_safe()));
 END $$;
-COMMENT ON FUNCTION @extschema@.id_from_shortcode(text) IS 'The ID of a shortcode';

@@ -52,5 +52,3 @@ BEGIN
     id := shardid._next_id((source % shard_count + shard_count) % shard_count, layout);
     RETURN jsonb_populate_record(NEW, jsonb_build_object(TG_ARGV[0]::name, id));
 END $$;
-COMMENT ON FUNCTION @extschema@.next_id_trigger() IS
-    'BEFORE INSERT row trigger (id_column, source_column, shard_count [, layout]): fills a null ID for shard source_column % shard_count';

@@ -19,7 +19,10 @@ extension_sql_file!(
 extension_sql_file!("../../sql/native/handoff.sql", name = "handoff", requires = ["operating"]);
 extension_sql_file!("../../sql/native/routing.sql", name = "routing", requires = ["handoff"]);
 extension_sql_file!("../../sql/native/trigger.sql", name = "trigger", requires = ["routing"]);
-extension_sql_file!("../../sql/native/planner.sql", name = "planner", requires = ["trigger"]);
+extension_sql_file!("../../sql/common/comments.sql", name = "comments", requires = ["trigger"]);
+extension_sql_file!("../../sql/common/views.sql", name = "views", requires = ["comments"]);
+extension_sql_file!("../../sql/common/handoff.sql", name = "release", requires = ["views"]);
+extension_sql_file!("../../sql/native/planner.sql", name = "planner", requires = ["release"]);
 extension_sql_file!("../../sql/common/time/columns.sql", name = "columns", requires = ["planner"]);
 extension_sql_file!("../../sql/common/time/id_at.sql", name = "id_at", requires = ["columns"]);
 extension_sql_file!(

@@ -1,6 +1,6 @@
 //! Any role may take IDs. Only the owner may move a counter, and nobody runs code as the owner.
 
-use harness::assert_increasing;
+use harness::{assert_increasing, assert_shows};
 
 use super::{empty_server, file};
 
@@ -12,6 +12,7 @@ fn a_role_with_only_insert_can_insert_and_no_more_whatever_the_default_privilege
     owner.run(
         "ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO writer;
          ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO writer;
+         ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO writer;
          ALTER DEFAULT PRIVILEGES REVOKE ALL ON FUNCTIONS FROM PUBLIC",
     );
     owner.run(&file());
@@ -42,6 +43,7 @@ fn a_role_with_only_insert_can_insert_and_no_more_whatever_the_default_privilege
         "SELECT setval('shardid.all_shards', 3)",
         "SELECT nextval('shardid.all_shards_copy')",
         "ALTER SEQUENCE shardid.ticks_5 RESTART",
+        "CREATE SEQUENCE shardid.shard_5",
     ] {
         writer.fails(statement, "42501");
     }
@@ -60,4 +62,15 @@ fn a_role_with_only_insert_can_insert_and_no_more_whatever_the_default_privilege
         ["_raise", "_require_setup"]
             .map(|name| format!(r#"{name}|{{"search_path=pg_catalog, pg_temp"}}"#))
     );
+}
+
+/// That role could replace the functions that `_raise` calls with the installer's rights.
+#[test]
+fn the_file_does_not_install_into_a_schema_shardid_of_another_role() {
+    let server = empty_server();
+    server.owner().run("CREATE SCHEMA shardid");
+    let mut admin = server.superuser();
+    assert_shows(&admin.fails(&file(), "42501"), &["SET ROLE owner"]);
+    admin.run(&format!("SET ROLE owner; {}", file()));
+    server.owner().run("CALL shardid.release(5, NULL)");
 }

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use harness::{Setup, assert_increasing, assert_shows, wait_until};
+use harness::{History, Setup, assert_increasing, assert_shows, wait_until};
 use postgres::error::SqlState;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -140,5 +140,27 @@ fn a_bare_select_that_writes_nothing_to_its_counter_is_safe() {
         server.set_clock("2034-01-01 00:00:00");
         server.crash_and_restart();
         assert!(server.owner().int(&select) > id, "{call}");
+    }
+}
+
+/// With a cache, a raiser would reckon from a value that others have long passed, and lower the counter.
+#[test]
+fn a_counter_that_was_altered_so_that_it_could_repeat_is_refused_until_it_is_put_right() {
+    let server = sql_server(Setup { movable_clock: true, ..Setup::default() });
+    let (mut db, mut history) = (server.owner(), History::default());
+    let mut changes = vec![("CACHE 20", "CACHE 1"), ("INCREMENT -1", "INCREMENT 1")];
+    if server.installation.major() >= 15 {
+        changes.push(("SET UNLOGGED", "SET LOGGED"));
+    }
+    history.take_all(&mut db);
+    server.set_clock("-3600");
+    for (harm, cure) in changes {
+        for (name, call) in [("ticks_5", "next_id(5)"), ("ticks_otid", "otid_generate()")] {
+            db.run(&format!("ALTER SEQUENCE shardid.{name} {harm}"));
+            assert_shows(&db.fails(&format!("SELECT {call}"), "55000"), &[name, cure]);
+            db.run(&format!("ALTER SEQUENCE shardid.{name} {cure}"));
+            db.run("SELECT shardid.advance_all('1 ms')");
+            history.take_all(&mut db);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! `shardid.configure`, and fences, which are compiled with the settings.
 
-use harness::{Setup, assert_shows};
+use harness::{Setup, assert_shows, wait_until};
 
 use super::sql_server;
 
@@ -89,4 +89,37 @@ fn an_adoption_allows_ids_unless_a_savepoint_could_undo_it() {
     db.run("ROLLBACK TO s");
     assert_shows(&db.fails("SELECT next_id(5)", "55000"), &["fenced"]);
     db.run(&format!("ROLLBACK TO s; {adopt}; COMMIT; SELECT next_id(5)"));
+}
+
+#[test]
+fn with_the_triggers_disabled_nothing_pretends_to_stop_a_shard() {
+    let server = sql_server(Setup::default());
+    let mut db = server.owner();
+    for (table, call, shard) in [
+        ("fences", "CALL shardid.release(5, NULL)", 5),
+        ("settings", "SELECT shardid.configure('shards', '0-7')", 8),
+    ] {
+        db.run(&format!("ALTER TABLE shardid.{table} DISABLE TRIGGER USER"));
+        assert_shows(&db.fails(call, "55000"), &[table, "shardid.setup()"]);
+        db.run("SELECT shardid.setup()");
+        db.run(call);
+        db.fails(&format!("SELECT next_id({shard})"), "55000");
+    }
+}
+
+/// A subscription fires no statement trigger once its first copy is done.
+#[test]
+fn a_fence_that_logical_replication_brings_stops_the_shard() {
+    let publisher = sql_server(Setup { settings: &["wal_level = logical"], ..Setup::default() });
+    let subscriber = sql_server(Setup::default());
+    publisher.superuser().run("CREATE PUBLICATION fences FOR TABLE shardid.fences");
+    let mut db = subscriber.superuser();
+    db.run(&format!(
+        "CREATE SUBSCRIPTION fences CONNECTION 'host={} user=postgres dbname=app'
+         PUBLICATION fences WITH (copy_data = false)",
+        publisher.dir().display()
+    ));
+    publisher.owner().run("CALL shardid.release(5, NULL)");
+    wait_until("the fence arrives", || db.holds("SELECT EXISTS (TABLE shardid.fences)"));
+    assert_shows(&subscriber.owner().fails("SELECT next_id(5)", "55000"), &["fenced"]);
 }

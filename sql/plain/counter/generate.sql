@@ -115,23 +115,19 @@ BEGIN
     END IF;
     RETURN shardid._pack(tick, shard_id, shardid._read_layout('instagram'));
 END $$;
-COMMENT ON FUNCTION @extschema@.next_id(bigint) IS 'The next ID of a shard';
 
 CREATE FUNCTION @extschema@.next_id(shard_id bigint, layout @extschema@.id_layout) RETURNS bigint LANGUAGE sql AS $$
     SELECT shardid._next_id(shard_id, shardid._read_layout(layout))
 $$;
-COMMENT ON FUNCTION @extschema@.next_id(bigint, @extschema@.id_layout) IS 'The next ID of a shard, in a layout';
 
 CREATE FUNCTION @extschema@.next_id() RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
     RETURN @extschema@.next_id(shardid.current_shard());
 END $$;
-COMMENT ON FUNCTION @extschema@.next_id() IS 'The next ID of the shard in shardid.shard_id';
 
 CREATE FUNCTION @extschema@.otid_generate(created_at timestamptz) RETURNS @extschema@.otid LANGUAGE sql PARALLEL SAFE AS $$
     SELECT @extschema@.otid_make(shardid._not_null('created_at', created_at), shardid._random_bits() OPERATOR(pg_catalog.&) 4194303)
 $$;
-COMMENT ON FUNCTION @extschema@.otid_generate(timestamptz) IS 'An OTID of that time with fresh random bits, as a client makes one';
 
 CREATE FUNCTION @extschema@.otid_generate() RETURNS @extschema@.otid LANGUAGE plpgsql AS $$
 DECLARE
@@ -148,4 +144,3 @@ BEGIN
     RETURN shardid._join(tick OPERATOR(pg_catalog.>>) 20, 0::bigint, (tick OPERATOR(pg_catalog.&) 65535::bigint) OPERATOR(pg_catalog.<<) 6,
                          shardid._otid_packing()) OPERATOR(pg_catalog.|) (shardid._random_bits() OPERATOR(pg_catalog.&) 63)::bigint;
 END $$;
-COMMENT ON FUNCTION @extschema@.otid_generate() IS 'The next OTID of this database';

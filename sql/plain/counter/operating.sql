@@ -32,7 +32,6 @@ BEGIN
     PERFORM shardid._advance_past(shardid._counter(shard_id), past_id,
         shardid._id_ms(past_id, packing) - (shardid._id_shard(past_id, packing) < shard_id)::integer, force);
 END $$;
-COMMENT ON FUNCTION shardid.advance IS 'Puts every later ID of the shard above past_id';
 
 CREATE FUNCTION shardid.advance_otid(past_otid bigint, force boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -40,7 +39,6 @@ BEGIN
     PERFORM shardid._operate('shardid.advance_otid()'), shardid._not_null('past_otid', past_otid);
     PERFORM shardid._advance_past(64, past_otid, shardid._not_negative('otid', past_otid) >> 22, force);
 END $$;
-COMMENT ON FUNCTION shardid.advance_otid IS 'Puts every later OTID above past_otid';
 
 CREATE FUNCTION shardid.advance_all(margin interval) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -51,7 +49,6 @@ BEGIN
     PERFORM shardid._advance(counter, greatest(shardid._clock_ms(), shardid._counter_ms(counter)) + ceil(date_part('epoch', margin) * 1000)::bigint)
     FROM generate_series(0, 64) AS counter;
 END $$;
-COMMENT ON FUNCTION shardid.advance_all IS 'Puts every counter, known here or not, that far past both the clock and where it is';
 
 -- The floor comes down too, so it takes every lock: no counter may be on its way up meanwhile.
 CREATE FUNCTION shardid._rewind(counter integer, OUT since_ms bigint, OUT until_ms bigint)
@@ -96,14 +93,12 @@ BEGIN
     PERFORM shardid._valid_shard(shard_id, shardid._read_layout(layout));
     RETURN shardid._rewind_ids(shardid._counter(shard_id), shardid._read_layout(layout));
 END $$;
-COMMENT ON FUNCTION shardid.rewind IS 'Brings a counter back from the future, and returns the IDs that could come again';
 
 CREATE FUNCTION shardid.rewind_otid() RETURNS int8range LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._operate('shardid.rewind_otid()');
     RETURN shardid._rewind_ids(64, shardid._otid_packing());
 END $$;
-COMMENT ON FUNCTION shardid.rewind_otid IS 'Brings the OTID counter back from the future, and returns the OTIDs that could come again';
 
 CREATE FUNCTION shardid.rewind_all() RETURNS TABLE (shard_id integer, kind text, since timestamptz, until timestamptz)
 LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
@@ -111,7 +106,6 @@ LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
     SELECT nullif(counter, 64), CASE WHEN counter = 64 THEN 'otid' ELSE 'shard' END, shardid._timestamp(since_ms), shardid._timestamp(until_ms)
     FROM generate_series(0, 64) AS counter, shardid._rewind(counter) WHERE since_ms IS NOT NULL
 $$;
-COMMENT ON FUNCTION shardid.rewind_all IS 'Brings every counter back from the future, and returns the times whose IDs could come again';
 
 CREATE FUNCTION shardid._has_listed_shard(counter integer, list text) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -122,30 +116,18 @@ EXCEPTION WHEN invalid_parameter_value THEN
 END $$;
 COMMENT ON FUNCTION shardid._has_listed_shard IS 'Whether a list allows any shard of a counter';
 
-CREATE FUNCTION shardid._status()
-RETURNS TABLE (shard_id integer, kind text, state text, lead interval, counter_time timestamptz, ceiling timestamptz, generation bigint)
-LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    SELECT shard_id,
-           CASE WHEN shard_id IS NULL THEN 'otid' ELSE 'shard' END,
-           CASE WHEN fence.fenced THEN 'fenced'
-                WHEN counter < 64 AND NOT (SELECT bool_and(shardid._has_listed_shard(counter, list))
-                                           FROM unnest(shardid._shard_lists()) AS list) THEN 'not_listed'
-                WHEN shardid._is_clock_behind(counter_ms, now_ms) THEN 'clock_behind'
-                ELSE 'ok' END,
-           justify_hours(greatest(counter_ms - now_ms, 0) * interval '1 ms'),
-           shardid._timestamp(nullif(counter_ms, 0)),
-           shardid._timestamp(nullif(counter_ms, 0) + 1),
-           fence.generation
+CREATE FUNCTION shardid._read_counters()
+RETURNS TABLE (shard_id integer, counter_ms bigint, ceiling_ms bigint, lead_ms bigint,
+               clock_behind boolean, listed boolean, fenced boolean, generation bigint)
+LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shard_id, counter_ms, counter_ms + 1, greatest(counter_ms - now_ms, 0), shardid._is_clock_behind(counter_ms, now_ms),
+           counter = 64 OR (SELECT bool_and(shardid._has_listed_shard(counter, list)) FROM unnest(shardid._shard_lists()) AS list),
+           fence.fenced, fence.generation
     FROM (SELECT counter FROM generate_series(0, 63) AS counter WHERE shardid._counter_ms(counter) > 0
           UNION SELECT shard_id FROM shardid.fences
           UNION SELECT NULL) AS used (shard_id)
     LEFT JOIN shardid.fences AS fence USING (shard_id),
     coalesce(shardid._counter(shard_id::bigint), 64) AS counter,
     LATERAL (SELECT shardid._counter_ms(counter), shardid._clock_ms()) AS reading (counter_ms, now_ms)
-    ORDER BY shard_id
 $$;
-COMMENT ON FUNCTION shardid._status IS 'The rows of shardid.status';
-
-CREATE VIEW shardid.status AS SELECT * FROM shardid._status();
-COMMENT ON VIEW shardid.status IS 'A row for each counter in use and each shard that was handed off, and one with a null shard_id for OTIDs';
-GRANT SELECT ON shardid.status TO PUBLIC;
+COMMENT ON FUNCTION shardid._read_counters IS 'The counters that are in use, the shards that have a fence, and the counter of OTIDs';

@@ -92,17 +92,32 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._report_clock_behind IS 'Warns of a clock that is behind a counter, or refuses';
 
+-- With a cache or another increment, a raiser would misjudge how far others have drawn. An unlogged
+-- sequence, which is one with an init fork, forgets in a crash. None of this needs a query.
+CREATE FUNCTION shardid._is_sound(sequence regclass) RETURNS boolean LANGUAGE sql AS $$
+    SELECT ((pg_catalog.pg_sequence_parameters(sequence)).cache_size OPERATOR(pg_catalog.=) 1)
+       AND ((pg_catalog.pg_sequence_parameters(sequence)).increment OPERATOR(pg_catalog.=) 1)
+       AND (pg_catalog.pg_relation_size(sequence, 'init') OPERATOR(pg_catalog.=) 0)
+$$;
+COMMENT ON FUNCTION shardid._is_sound IS 'Whether a counter''s sequence is logged, and counts one by one';
+
 -- Any role may call this with any arguments, and can do no more by it than by taking IDs.
 CREATE FUNCTION shardid._raise(counter integer, tick bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    sequence regclass := shardid._sequence(counter);
     now_ms bigint := shardid._clock_ms();
     unix_ms bigint := tick >> 20;
     done boolean;
 BEGIN
-    IF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
+    IF NOT shardid._is_sound(sequence) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('sequence %s was altered, and could repeat IDs', sequence),
+            DETAIL = 'A counter must be logged, and count one by one without a cache.',
+            HINT = format('Run ALTER SEQUENCE %1$s CACHE 1 INCREMENT 1, or ALTER SEQUENCE %1$s SET LOGGED.', sequence);
+    ELSIF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
         BEGIN
-            tick := CASE WHEN shardid._lock(counter) THEN nextval(shardid._sequence(counter)) END;
+            tick := CASE WHEN shardid._lock(counter) THEN nextval(sequence) END;
             now_ms := shardid._clock_ms();
             unix_ms := tick >> 20;
             IF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
@@ -124,7 +139,7 @@ BEGIN
                     IF (pg_sequence_last_value('shardid.all_shards_copy') > unix_ms + 1) IS NOT TRUE THEN
                         done := shardid._raise_floor(unix_ms) > 0;
                     END IF;
-                    tick := setval(shardid._sequence(counter), (unix_ms << 20) | tick);
+                    tick := setval(sequence, (unix_ms << 20) | tick);
                 END IF;
             END IF;
             RAISE SQLSTATE 'SHID0';

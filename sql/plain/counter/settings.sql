@@ -145,14 +145,33 @@ CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.f
 COMMENT ON TRIGGER compile ON shardid.fences IS 'Brings a change to the generators';
 CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.settings EXECUTE FUNCTION shardid._compile_trigger();
 COMMENT ON TRIGGER compile ON shardid.settings IS 'Brings a change to the generators';
-ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile;
-ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile;
+-- A subscription fires only row triggers.
+CREATE TRIGGER compile_row AFTER INSERT OR UPDATE OR DELETE ON shardid.fences FOR EACH ROW EXECUTE FUNCTION shardid._compile_trigger();
+COMMENT ON TRIGGER compile_row ON shardid.fences IS 'Brings a replicated change to the generators';
+
+CREATE FUNCTION shardid._enable_triggers() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER compile_row;
+    ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile;
+$$;
+COMMENT ON FUNCTION shardid._enable_triggers IS 'Makes every change of the fences and the settings compile them';
+SELECT shardid._enable_triggers();
+
+CREATE FUNCTION shardid._require_trigger(tbl regclass) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tbl::oid AND tgname = 'compile' AND tgenabled = 'A') THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the trigger of %s is or was disabled', tbl),
+            DETAIL = 'Without it, a change of the table does not reach the generators.',
+            HINT = 'Run SELECT shardid.setup().';
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._require_trigger IS 'Refuses to change fences or settings that might not be compiled';
 
 CREATE FUNCTION shardid.configure(name text, value text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     setting text := regexp_replace(lower(btrim(shardid._not_null('name', name)) COLLATE "C"), '^shardid[.]', '');
 BEGIN
-    PERFORM shardid._require_owner();
+    PERFORM shardid._require_owner(), shardid._require_trigger('shardid.settings'::regclass);
     IF setting NOT IN ('shards', 'shard_id', 'max_lead', 'on_clock_behind') THEN
         RAISE invalid_parameter_value USING MESSAGE = format('there is no setting %s', shardid._quote(name)),
             HINT = 'The settings are shards, shard_id, max_lead and on_clock_behind.';
@@ -224,4 +243,3 @@ BEGIN
     END IF;
     RETURN shard;
 END $$;
-COMMENT ON FUNCTION shardid.current_shard() IS 'The value of shardid.shard_id, or an error while it is unset';

@@ -53,6 +53,9 @@ BEGIN
         SELECT format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, relation, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
         FROM wanted, aclexplode(acl) WHERE grantee <> owner AND privilege_type <> ALL (privileges)
         UNION ALL
+        SELECT format('REVOKE CREATE ON SCHEMA shardid FROM %s CASCADE', coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+        FROM pg_namespace, aclexplode(nspacl) WHERE nspname = 'shardid' AND grantee <> nspowner AND privilege_type = 'CREATE'
+        UNION ALL
         SELECT format('GRANT %s ON %s TO PUBLIC', array_to_string(privileges, ', '), relation) FROM wanted
     LOOP
         EXECUTE statement;
@@ -97,7 +100,7 @@ BEGIN
     PERFORM shardid._create_sequence(shardid._counter_name(counter), CASE WHEN counter = 64 THEN 'The counter of OTIDs'
                                      ELSE format('The counter of the shards that are %s modulo 64', counter) END)
     FROM generate_series(0, 64) AS counter;
-    PERFORM shardid._set_privileges(), shardid._compile();
+    PERFORM shardid._set_privileges(), shardid._enable_triggers(), shardid._compile();
 
     floor_ms := greatest(pg_sequence_last_value('shardid.all_shards'), pg_sequence_last_value('shardid.all_shards_copy'));
     IF shardid._has_native_state() THEN
@@ -115,4 +118,4 @@ BEGIN
         PERFORM setval('shardid.all_shards', 2);
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid.setup IS 'Starts the counters above those of a native database whose dump was restored; safe to repeat';
+COMMENT ON FUNCTION shardid.setup IS 'After a restore, sets the privileges, applies the fences, and starts the counters above a native database''s; safe to repeat';

@@ -26,6 +26,7 @@ DECLARE
     objects pg_catalog.jsonb;
     statement pg_catalog.text;
     clash pg_catalog.text;
+    owner pg_catalog.name;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true), pg_catalog.set_config('check_function_bodies', 'off', true);
     IF current_setting('server_version_num')::integer < 130000 THEN
@@ -48,7 +49,12 @@ BEGIN
             DETAIL = 'As for an extension, its name must not hold a quote, a dollar sign or a backslash.';
     END IF;
 
-    IF to_regnamespace('shardid') IS NULL THEN
+    SELECT pg_get_userbyid(nspowner) INTO owner FROM pg_namespace WHERE nspname = 'shardid';
+    IF owner <> current_user THEN
+        -- That role could replace what runs with the installer's rights, and could not operate what it does not own.
+        RAISE insufficient_privilege USING MESSAGE = format('schema shardid belongs to role %I', owner),
+            HINT = format('Run SET ROLE %I first.', owner);
+    ELSIF owner IS NULL THEN
         CREATE SCHEMA shardid;
         COMMENT ON SCHEMA shardid IS 'The counters of pg_shardid, and the functions that operate on them';
     END IF;

@@ -112,7 +112,11 @@ fn from_the_file_to_the_native_edition() {
     let source = Source::fill(&server);
     server.set_clock("-3600");
     let heading = "### From the file to the extension";
-    assert!(!procedure(&server, heading, "CREATE EXTENSION").output().unwrap().status.success());
+    for skipped in ["CREATE EXTENSION", "all_shards_copy"] {
+        let _ = std::fs::remove_file(server.dir().join("app.list"));
+        let status = procedure(&server, heading, skipped).output().unwrap().status;
+        assert!(!status.success(), "it succeeded without {skipped}");
+    }
 
     output_of(&mut procedure(&server, heading, "no step"));
     let mut db = server.connect("owner", "new");
