@@ -1,6 +1,9 @@
 //! An online conversion under load: how long it takes, and how long the application waits.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+
+use harness::Server;
 
 use crate::Bench;
 use crate::pgbench::{Pgbench, window};
@@ -21,6 +24,7 @@ fn scripts(rows: u64) -> Vec<String> {
     ]
 }
 
+/// `ROWS` lists the sizes of the table.
 pub fn online(bench: &mut Bench) {
     let sizes = std::env::var("ROWS").unwrap_or("1000000,10000000".into());
     table(
@@ -32,7 +36,8 @@ pub fn online(bench: &mut Bench) {
             "Slowest before, ms",
             "Slowest meanwhile, ms",
             "Longest wait for a lock, ms",
-            "Memory, MB",
+            "Memory while filling, MB",
+            "Memory at most, MB",
         ],
     );
     let mut longest = 0.0_f64;
@@ -55,25 +60,33 @@ pub fn online(bench: &mut Bench) {
             &["-M", "simple", "-R", "400", "-T", "7200"],
         );
         let calm = window(Duration::from_secs(3));
-        let mut db = bench.server.superuser();
+        let mut db = bench.server.connect("postgres", &bench.db.text("SELECT current_database()"));
         let status = format!("/proc/{}/status", db.int("SELECT pg_backend_pid()"));
-        let mut memory = 0.0_f64;
+        let filling = AtomicBool::new(false);
+        let (mut filling_memory, mut memory) = (0.0_f64, 0.0_f64);
         let (total, wait) = std::thread::scope(|scope| {
             let converting = scope.spawn(|| {
                 seconds(|| {
                     for step in db.rows("SELECT statement FROM shardid.convert_online_plan('users', 5) ORDER BY step") {
+                        filling.store(step.contains("_online_fill"), Ordering::Relaxed);
                         db.run(&step);
-                        memory = memory.max(private_megabytes(&status));
                     }
                 })
             });
             let mut wait = 0;
             while !converting.is_finished() {
                 wait = wait.max(bench.db.int(OLDEST_WAITER_MS));
+                let megabytes = private_megabytes(&status);
+                memory = memory.max(megabytes);
+                if filling.load(Ordering::Relaxed) {
+                    filling_memory = filling_memory.max(megabytes);
+                }
                 std::thread::sleep(Duration::from_millis(5));
             }
             (converting.join().unwrap(), wait as f64)
         });
+        // Some of the load runs on the new keys. This fails if any transaction did.
+        window(Duration::from_secs(1));
         let log = pgbench.finish(bench);
 
         let count = |script| log.iter().filter(|done| done.script == script).count() as u64;
@@ -88,7 +101,7 @@ pub fn online(bench: &mut Bench) {
             part.map(|done| done.latency_us).max().unwrap_or(0) as f64 / 1e3
         };
         println!(
-            "| {rows} | {total:.1} | {} | {:.0} | {:.0} | {wait:.0} | {memory:.0} |",
+            "| {rows} | {total:.1} | {} | {:.0} | {:.0} | {wait:.0} | {filling_memory:.0} | {memory:.0} |",
             log.len(),
             slowest(true),
             slowest(false)
@@ -96,7 +109,7 @@ pub fn online(bench: &mut Bench) {
         longest = longest.max(wait);
         bench.db.run("DROP TABLE posts, users, deleted; DROP SEQUENCE users_id_seq");
     }
-    println!();
+    println!("\n- No transaction failed, and the tables hold every write in pgbench's log.");
     at_most("The longest wait for a lock, in ms", longest, 200.0);
 }
 
@@ -106,22 +119,23 @@ fn private_megabytes(status: &str) -> f64 {
     kilobytes.parse::<f64>().unwrap() / 1e3
 }
 
-pub fn planning(bench: &mut Bench) {
+/// On a server of its own, for the default settings.
+pub fn planning(_: &mut Bench) {
+    let server = Server::start();
+    let mut db = server.owner();
     table("Planning the conversion of a schema", &["Tables", "Seconds"]);
     let mut at_500 = 0.0;
     for tables in [125, 250, 500] {
-        bench.db.run(&format!("CREATE SCHEMA s{tables}"));
+        db.run(&format!("CREATE SCHEMA s{tables}"));
         for n in 1..=tables {
-            bench.db.run(&format!(
+            db.run(&format!(
                 "CREATE TABLE s{tables}.t{n} (id serial PRIMARY KEY, above int REFERENCES s{tables}.t{}, name text);
                  CREATE VIEW s{tables}.v{n} AS TABLE s{tables}.t{n}",
                 (n / 2).max(1)
             ));
         }
         at_500 = seconds(|| {
-            bench
-                .db
-                .run(&format!("SELECT count(*) FROM shardid.convert_schema_plan('s{tables}', 5)"))
+            db.run(&format!("SELECT count(*) FROM shardid.convert_schema_plan('s{tables}', 5)"))
         });
         println!("| {tables} | {at_500:.1} |");
     }
