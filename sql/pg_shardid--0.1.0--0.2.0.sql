@@ -779,14 +779,10 @@ COMMENT ON FUNCTION shardid._check_convertible IS 'Refuses anything but a whole 
 
 CREATE FUNCTION shardid._base_type(type_id pg_catalog.oid) RETURNS pg_catalog.regtype
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    base CONSTANT oid := (SELECT typbasetype FROM pg_type WHERE oid = type_id);
 BEGIN
-    RETURN (
-        WITH RECURSIVE chain AS (
-            SELECT oid, typbasetype FROM pg_type WHERE oid = type_id
-            UNION ALL
-            SELECT t.oid, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.typbasetype
-        )
-        SELECT oid::regtype FROM chain WHERE typbasetype = 0);
+    RETURN CASE base WHEN 0 THEN type_id::regtype ELSE shardid._base_type(base) END;
 END $$;
 COMMENT ON FUNCTION shardid._base_type IS 'The type under any number of domains';
 
@@ -1710,6 +1706,8 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
         WHERE l.lanname NOT IN ('c', 'internal') AND p.pronamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'shardid')
           AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+          -- An online conversion drops its own.
+          AND p.proname !~ '^shardid_new_'
     ), held AS MATERIALIZED (
         SELECT relation, name, lower(c.relname) COLLATE "C" AS table_name
         FROM unnest(relations, columns) h (relation, name) JOIN pg_class c ON c.oid = relation
@@ -1725,6 +1723,21 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT oid, min(relation::oid)::regclass, source, array_agg(DISTINCT name) FROM routines JOIN mentions USING (oid) GROUP BY oid, source
 $$;
 COMMENT ON FUNCTION shardid._functions_near IS 'The functions that name a table or are its trigger, with its columns from a set';
+
+-- A session keeps the types that it first saw in a PL/pgSQL function, for NEW.id as for users.id%TYPE, and would
+-- fail on every later call. Any ALTER makes all sessions compile the function again, so this one changes nothing.
+CREATE FUNCTION shardid._compiled_functions(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS TABLE (tbl pg_catalog.regclass, object pg_catalog.text, statement pg_catalog.text, allowed pg_catalog.bool)
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT f.tbl, pg_describe_object('pg_proc'::regclass, p.oid, 0),
+           format('ALTER ROUTINE %s SECURITY %s', p.oid::regprocedure, CASE WHEN prosecdef THEN 'DEFINER' ELSE 'INVOKER' END),
+           pg_has_role(proowner, 'USAGE') AND has_schema_privilege(pronamespace, 'USAGE')
+    FROM shardid._functions_near(
+             relations || ARRAY(SELECT object::regclass FROM shardid._dependents(relations, columns) WHERE kind IN ('view', 'materialized view')),
+             columns) f
+    JOIN pg_proc p ON p.oid = f.routine JOIN pg_language l ON l.oid = p.prolang
+    WHERE l.lanname = 'plpgsql' ORDER BY p.oid
+$$;
+COMMENT ON FUNCTION shardid._compiled_functions IS 'The functions that open sessions must compile again after a widening, with a statement that makes them';
 
 -- An integer is for a key if it is named after one, or is compared with one, or gets or gives its value.
 CREATE FUNCTION shardid._integers_for_keys(routine pg_catalog.oid, source pg_catalog.text, columns pg_catalog.name[]) RETURNS SETOF pg_catalog.text
@@ -1878,6 +1891,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH held AS (
         SELECT array_agg(relation) AS relations, array_agg(column_name) AS columns
         FROM (SELECT DISTINCT r.* FROM unnest(tables, keys) k (tbl, key), shardid._reached_columns(k.tbl, k.key) r) reached
+    ), narrow AS MATERIALIZED (
+        SELECT * FROM shardid._narrow_columns(tables, keys)
     ), owned AS MATERIALIZED (
         -- These are read, and their checks are run, only for whoever may convert them.
         SELECT * FROM unnest(tables, keys, ids) k (tbl, key, id) WHERE pg_has_role(shardid._owner_of('pg_class'::regclass, k.tbl::oid), 'USAGE')
@@ -1890,8 +1905,12 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     UNION
     SELECT relation, 'publication ' || quote_ident(p.pubname), format('logical replication will not widen the subscribers'' copies of %s', relation),
            'Change their columns to bigint first, or replication stops at the first new ID.'
-    FROM shardid._narrow_columns(tables, keys), unnest(relations) relation
+    FROM narrow, unnest(relations) relation
     JOIN pg_publication_tables p ON format('%I.%I', p.schemaname, p.tablename) = relation::text
+    UNION
+    SELECT tbl, object, format('%s belongs to another role, and may fail in sessions that ran it before the conversion', object),
+           format('Right after the conversion, have its owner run %s, or reconnect those sessions.', statement)
+    FROM narrow, shardid._compiled_functions(relations, columns) WHERE NOT allowed
     ORDER BY 3
 $$;
 COMMENT ON FUNCTION shardid._risks IS 'All that may break when keys take IDs near the given ones';
@@ -2184,6 +2203,11 @@ CREATE FUNCTION shardid._plan(
     path pg_catalog.text
 ) RETURNS TABLE (step pg_catalog.int4, statement pg_catalog.text, lock pg_catalog.text, relations pg_catalog.regclass[], rewrites pg_catalog.bool, scans pg_catalog.bool)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shardid._refuse('cannot convert while an online conversion is unfinished'::text,
+                           array_agg(format('column %I of %s has a copy', name, relation)),
+                           ARRAY['Finish it with shardid.convert_online_plan, or call shardid.convert_online_cancel.'])
+    FROM shardid._narrow_columns(tables, keys), unnest(relations, columns) c (relation, name) WHERE shardid._has_shadow(relation, name);
+
     WITH pending AS MATERIALIZED (SELECT * FROM shardid._prepare_keys(tables, keys, shard_id, layout, whole, path) WITH ORDINALITY),
     narrow AS MATERIALIZED (
         SELECT n.* FROM (SELECT array_agg(tbl), array_agg(key) FROM pending) p (tables, keys), shardid._narrow_columns(p.tables, p.keys) n)
@@ -2205,11 +2229,14 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         SELECT 6, pending.ordinality, s.ordinality, statement, lock, relations, false, false
         FROM pending, shardid._default_steps(tbl, key, new_default) WITH ORDINALITY s
         UNION ALL
-        SELECT CASE WHEN fills THEN 9 ELSE 7 END, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, fills
+        SELECT CASE WHEN fills THEN 10 ELSE 7 END, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, fills
         FROM narrow, shardid._recreate_steps(relations, columns) WITH ORDINALITY
         UNION ALL
+        SELECT 8, ordinality, 0, statement, NULL, '{}', false, false
+        FROM narrow, shardid._compiled_functions(relations, columns) WITH ORDINALITY WHERE allowed
+        UNION ALL
         -- A change of type throws away the column's statistics, and extended ones that include it.
-        SELECT 8, attrelid::bigint, 0, format('ANALYZE %s', attrelid::regclass), 'SHARE UPDATE EXCLUSIVE', ARRAY[attrelid::regclass], false, false
+        SELECT 9, attrelid::bigint, 0, format('ANALYZE %s', attrelid::regclass), 'SHARE UPDATE EXCLUSIVE', ARRAY[attrelid::regclass], false, false
         FROM narrow, shardid._attributes(relations, columns) WHERE attinhcount = 0 GROUP BY attrelid
     ) steps (phase, position, part, statement, lock, locked, rewrites, scans)
     ORDER BY 1
@@ -2277,10 +2304,6 @@ DECLARE
 BEGIN
     PERFORM shardid._lock_for_conversion(tables, keys);
     SELECT * INTO narrow FROM shardid._narrow_columns(tables, keys);
-    PERFORM shardid._refuse('cannot convert while an online conversion is unfinished'::text,
-                            array_agg(format('column %I of %s has a copy', attname, attrelid::regclass)),
-                            ARRAY['Finish it with shardid.convert_online_plan, or call shardid.convert_online_cancel.'])
-    FROM shardid._attributes(narrow.relations, narrow.columns) WHERE shardid._has_shadow(attrelid::regclass, attname);
     FOREACH statement IN ARRAY ARRAY(SELECT p.statement FROM shardid._plan(tables, keys, shard_id, layout, whole, path) p ORDER BY step) LOOP
         PERFORM shardid._execute(statement, path);
         RETURN NEXT statement;
@@ -2355,6 +2378,13 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._shadow_trigger IS 'The name of the trigger that keeps a column''s copy';
 
+CREATE FUNCTION shardid._shadow_function(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('%s.shardid_new_%s_%s()', relnamespace::regnamespace, c.oid, attnum)
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid WHERE c.oid = tbl AND attname = column_name
+$$;
+COMMENT ON FUNCTION shardid._shadow_function IS 'The name of that trigger''s function';
+
 CREATE FUNCTION shardid._shadow_creation(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[
@@ -2367,15 +2397,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                trigger, tbl, shadow, column_name, copier),
         format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tbl, trigger)]
     FROM pg_class c JOIN pg_attribute ON attrelid = c.oid, shardid._shadow_name(column_name) shadow, shardid._shadow_trigger(column_name) trigger,
-         format('%s.shardid_new_%s_%s()', relnamespace::regnamespace, c.oid, attnum) copier
+         shardid._shadow_function(tbl, column_name) copier
     WHERE c.oid = tbl AND attname = column_name
 $$;
 COMMENT ON FUNCTION shardid._shadow_creation IS 'The statements that add a column''s copy, with its check and its trigger';
 
 CREATE FUNCTION shardid._shadow_trigger_removal(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS SETOF pg_catalog.text
 LANGUAGE sql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, tbl), format('DROP FUNCTION %s', tgfoid::regprocedure)])
-    FROM pg_trigger WHERE tgrelid = tbl AND tgname = shardid._shadow_trigger(column_name)
+    -- A restore changes the name that the function would get, and someone may have dropped the trigger alone.
+    SELECT unnest(array_remove(ARRAY[
+        'DROP TRIGGER ' || quote_ident(tgname) || ' ON ' || tbl,
+        'DROP FUNCTION ' || coalesce(tgfoid::regprocedure, to_regprocedure(copier))], NULL))
+    FROM shardid._shadow_function(tbl, column_name) copier
+    LEFT JOIN pg_trigger ON tgrelid = tbl AND tgname = shardid._shadow_trigger(column_name)
 $$;
 COMMENT ON FUNCTION shardid._shadow_trigger_removal IS 'The statements that drop the trigger of a column''s copy, and its function';
 
@@ -2472,7 +2506,8 @@ CREATE FUNCTION shardid._pause(tbl pg_catalog.regclass, attempts pg_catalog.int4
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF attempts % 40 = 3 THEN
-        RAISE NOTICE 'waiting for a moment when no transaction uses % or the tables around it', tbl;
+        RAISE NOTICE 'the conversion of % is waiting for other transactions to end', tbl
+            USING HINT = 'The application goes on meanwhile. Look in pg_stat_activity for the oldest xact_start.';
     END IF;
     PERFORM pg_sleep(0.1 + random() * 0.3);
     RETURN attempts + 1;
@@ -2510,6 +2545,10 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         SELECT format('has the trigger %I, which would fire after the one that keeps the copy', tgname), 'Give it a name that starts with an ASCII letter.'
         -- The bits stand for BEFORE and FOR EACH ROW.
         FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 3 = 3 AND tgname > '~' AND tgname !~ '^~shardid_new_'
+        UNION ALL
+        SELECT format('has the columns %s, whose copies would get the same name', string_agg(quote_ident(name), ' and ')),
+               'Rename one, so that they differ within their first 50 bytes.'
+        FROM unnest(columns) name GROUP BY shardid._shadow_trigger(name) HAVING count(*) > 1
         UNION ALL
         SELECT format('already has a column %I without its trigger', shardid._shadow_name(name)), 'Call shardid.convert_online_cancel, and start again.'
         FROM unnest(columns) name
@@ -2559,6 +2598,19 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._check_online IS 'Refuses an online conversion with everything that blocks it';
 
+-- An INSERT into one of the tables that names no columns, an INSERT of a star, or a result of a table's type that is no star.
+CREATE FUNCTION shardid._positional_functions(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS SETOF pg_catalog.text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_describe_object('pg_proc'::regclass, routine, 0)
+    FROM shardid._functions_near(relations, columns) JOIN pg_proc p ON p.oid = routine,
+         shardid._name_pattern(ARRAY(SELECT relname FROM pg_class WHERE oid = ANY (relations))) tables
+    WHERE source ~* ('\minsert\s+into\s+' || tables || '[\s(]*\m(values|select|table|with|overriding)\M')
+       OR source ~* '\minsert\s+into\s[^;]*(\mselect|\mvalues\s*[(]|,)\s*([\w"]+[.])?[*]'
+       OR p.prorettype IN (SELECT reltype FROM pg_class WHERE oid = ANY (relations)) AND source !~* '\m(select|returning)\s+([\w"]+[.])?[*]'
+    ORDER BY 1
+$$;
+COMMENT ON FUNCTION shardid._positional_functions IS 'The functions that seem to rely on the number or the order of a table''s columns';
+
 CREATE FUNCTION shardid._warn_of_online(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -2569,10 +2621,14 @@ BEGIN
         DETAIL = 'An INSERT or COPY that names no columns would then put values in the wrong ones, and SELECT * changes its order. '
                  'Until then, SELECT * and COPY have an extra column.',
         HINT = 'Name the columns in every statement before you go on.';
+    PERFORM shardid._warn(format('%s seems to take the columns of a table by their position', routine),
+                          'Name the columns in it before you go on, or it can fail from the first step.'::text)
+    FROM shardid._positional_functions(relations, columns) routine;
     RAISE WARNING 'prepared statements on % can fail with "cached plan must not change result type"', named USING
-        DETAIL = 'That happens at the swap, and for SELECT * at the first step too. A transaction at REPEATABLE READ or above '
-                 'can also fail to serialize with the filling of the rows.',
-        HINT = 'Have the application prepare them again and retry.';
+        DETAIL = 'That happens at the swap, and for SELECT * at the first step too. A parameter that was prepared as an integer '
+                 'stays one, and refuses new IDs. A transaction at REPEATABLE READ or above can also fail to serialize with '
+                 'the filling of the rows, and two INSERT ... ON CONFLICT of one key can collide in the copy of a unique index.',
+        HINT = 'Have the application retry, and renew its connections right after the swap.';
     RAISE WARNING 'the conversion needs up to % of free disk, and writes at least as much WAL',
         pg_size_pretty((SELECT sum(pg_relation_size(t) * 1.25 + pg_indexes_size(t)) FROM unnest(tables) t)::bigint
                        + (SELECT coalesce(sum(pg_relation_size(i)), 0) FROM shardid._column_indexes(relations, columns) i)::bigint) USING
@@ -2661,21 +2717,26 @@ END $$;
 COMMENT ON FUNCTION shardid._pages_to_fill IS 'How many pages of a table the filling must visit';
 
 -- A batch holds its rows until it commits, so its size follows the time that the last one took.
-CREATE FUNCTION shardid._fill_batch(tbl pg_catalog.regclass, pages pg_catalog.int8, path pg_catalog.text, INOUT page pg_catalog.int8, INOUT size pg_catalog.int4, OUT rest pg_catalog.float8)
+CREATE FUNCTION shardid._fill_batch(tbl pg_catalog.regclass, pages pg_catalog.int8, path pg_catalog.text, INOUT page pg_catalog.int8, INOUT size pg_catalog.int4, INOUT attempts pg_catalog.int4, OUT rest pg_catalog.float8)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
     aim CONSTANT float8 := 0.02;
-    -- No page holds more rows. PostgreSQL 13 cannot scan a range of them, so each is named.
+    -- No page holds more rows.
     rows_a_page CONSTANT int := current_setting('block_size')::int / 28;
     as_replica CONSTANT boolean := shardid._may_act_as_replica();
     last CONSTANT bigint := least(page + size, pages);
+    batch text := format('ctid >= ''(%s,0)'' AND ctid < ''(%s,0)''', page, last);
     statements text[];
     started timestamptz;
 BEGIN
     PERFORM shardid._hold_definitions(ARRAY[tbl]);
-    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE ctid = ANY (%L::tid[]) AND (%s)', tbl,
-                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '),
-                        ARRAY(SELECT '(' || p || ',' || r || ')' FROM generate_series(page, last - 1) p, generate_series(1, rows_a_page) r),
+    -- PostgreSQL 13 would read the whole table for a range, so there each row is named.
+    IF current_setting('server_version_num')::int < 140000 THEN
+        batch := format('ctid = ANY (%L::tid[])',
+                        ARRAY(SELECT '(' || p || ',' || r || ')' FROM generate_series(page, last - 1) p, generate_series(1, rows_a_page) r));
+    END IF;
+    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE %s AND (%s)', tbl,
+                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '), batch,
                         string_agg(format('%I IS DISTINCT FROM %I', shardid._shadow_name(c), c), ' OR '))]
     INTO statements FROM unnest(shardid._shadowed_columns(tbl)) c HAVING count(*) > 0;
     IF NOT FOUND THEN
@@ -2695,12 +2756,14 @@ BEGIN
             RAISE NOTICE 'filled % of %', last * 100 / pages || '%', tbl;
         END IF;
         page := last;
+        attempts := 0;
         -- Writers that were held up get as much time again.
         rest := CASE WHEN cardinality(statements) > 1 THEN aim ELSE 0 END;
         -- The upper limit bounds a batch that follows pages with nothing to fill.
         size := greatest(1, least(size * 2, 32, size * aim / greatest(extract(epoch FROM clock_timestamp() - started), 0.001)));
     ELSE
-        rest := 0.2;
+        attempts := shardid._pause(tbl, attempts);
+        rest := 0;
         size := greatest(1, size / 2);
     END IF;
 END $$;
@@ -2711,10 +2774,11 @@ DECLARE
     pages CONSTANT pg_catalog.int8 := shardid._pages_to_fill(tbl);
     page pg_catalog.int8 := 0;
     size pg_catalog.int4 := 1;
+    attempts pg_catalog.int4 := 0;
     rest pg_catalog.float8;
 BEGIN
     WHILE page OPERATOR(pg_catalog.<) pages LOOP
-        SELECT * INTO page, size, rest FROM shardid._fill_batch(tbl, pages, shardid._callers_path(), page, size);
+        SELECT * INTO page, size, attempts, rest FROM shardid._fill_batch(tbl, pages, shardid._callers_path(), page, size, attempts);
         COMMIT;
         PERFORM pg_catalog.pg_sleep(rest);
     END LOOP;
@@ -2742,6 +2806,19 @@ BEGIN
     END IF;
 END $$;
 COMMENT ON FUNCTION shardid._check_ready IS 'Refuses a swap unless every copy is complete';
+
+-- A transaction that has not touched a table yet holds no lock on it, and after the swap its snapshot would show
+-- the rows as they were before the filling, with null keys. The check of a copy was validated after its last batch.
+CREATE FUNCTION shardid._has_older_snapshot(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.bool
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM unnest(relations, columns) c (relation, name)
+        JOIN pg_constraint proof ON (proof.conrelid, proof.conname) = (relation, shardid._shadow_name(name))
+        JOIN pg_stat_activity other ON age(other.backend_xmin) >= age(proof.xmin)
+        -- Autovacuum has no user.
+        WHERE other.datname = current_database() AND other.pid <> pg_backend_pid() AND other.usesysid IS NOT NULL)
+$$;
+COMMENT ON FUNCTION shardid._has_older_snapshot IS 'Whether another transaction may still see copies unfilled';
 
 CREATE FUNCTION shardid._column_swap(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS SETOF pg_catalog.text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
@@ -2823,6 +2900,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         || ARRAY(SELECT shardid._index_swap(index, built) FROM indexes)
         || ARRAY(SELECT unnest(recreation) FROM constraints)
         || ARRAY(SELECT statement FROM shardid._recreate_steps(relations, columns))
+        || ARRAY(SELECT statement FROM shardid._compiled_functions(relations, columns) WHERE allowed)
 $$;
 COMMENT ON FUNCTION shardid._swap_statements IS 'The statements that put the copies of a set of columns in their places';
 
@@ -2846,6 +2924,9 @@ BEGIN
         RETURN true;
     END IF;
     PERFORM shardid._check_ready(relations, columns);
+    IF shardid._has_older_snapshot(relations, columns) THEN
+        RETURN false;
+    END IF;
     PERFORM shardid._check_widening(format('the values of column %I of %s', key, tbl), relations, columns);
     PERFORM shardid._check_online(tbl, key, relations, columns);
     -- Any waiting for the clock is done here, and little is left of it under the lock.
@@ -2874,6 +2955,9 @@ BEGIN
         COMMIT;
         attempts := shardid._pause(tbl, attempts);
     END LOOP;
+    COMMIT;
+    PERFORM shardid._warn_of_broken_bodies(pg_catalog.array_agg(relation), pg_catalog.array_agg(column_name), shardid._callers_path())
+    FROM shardid._reached_columns(tbl, key);
 END $$;
 COMMENT ON PROCEDURE shardid._online_swap IS 'The step of an online conversion that switches to the new columns';
 

@@ -8,6 +8,7 @@ mod online;
 mod refusals;
 mod risks;
 mod schemas;
+mod sessions;
 mod surroundings;
 
 use harness::{Connection, Edition, Server, output_of, project_path};

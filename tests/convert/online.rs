@@ -15,7 +15,7 @@ const PAIR: &str = "
     INSERT INTO users SELECT FROM generate_series(1, 1000);
     INSERT INTO posts SELECT id FROM users";
 
-fn run_plan(db: &mut Connection) {
+pub fn run_plan(db: &mut Connection) {
     db.rows(PLAN).iter().for_each(|step| db.run(step));
     assert_eq!(db.text(PLAN), "");
 }
@@ -37,6 +37,7 @@ fn everything_comes_through_and_a_cancel_restores_the_schema() {
     plan[..swap].iter().for_each(|step| db.run(step));
     assert_shows(&db.notices().concat(), &["filled 100% of public.users"]);
     db.fails("SELECT shardid.convert('users', 5)", "0A000");
+    db.fails("SELECT shardid.convert_plan('users', 5)", "0A000");
     db.run("SELECT shardid.convert_online_cancel('users')");
     assert_eq!(definitions(&server, true), exact);
 
@@ -196,6 +197,88 @@ fn writers_go_on_beside_a_long_reader_and_none_of_their_triggers_fires_for_the_f
     }
 }
 
+#[test]
+fn the_swap_reads_no_table() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(PAIR);
+    db.rows(PLAN)
+        .iter()
+        .take_while(|step| !step.contains("_online_swap"))
+        .for_each(|step| db.run(step));
+    let mut db = server.owner();
+    db.run("BEGIN");
+    assert!(db.holds("SELECT shardid._try_swap('users', 'id', 5, 'instagram', 'public')"));
+    assert_eq!(db.int("SELECT sum(seq_scan + idx_scan)::bigint FROM pg_stat_xact_user_tables WHERE schemaname = 'public'"), 0);
+}
+
+#[test]
+fn a_snapshot_from_before_the_filling_never_sees_the_copies() {
+    let server = Server::start();
+    let (mut db, mut reader) = (server.owner(), server.owner());
+    // The build of an index would wait for the snapshot by itself.
+    db.run(&format!("{PAIR}; DROP INDEX posts_who_idx; ALTER TABLE users ALTER id TYPE bigint"));
+    let pid = db.int("SELECT pg_backend_pid()");
+    reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    let seen = thread::scope(|scope| {
+        let converting = scope.spawn(|| run_plan(&mut db));
+        let mut watcher = server.owner();
+        let pausing = format!(
+            "SELECT count(*) FROM pg_stat_activity WHERE pid = {pid} AND wait_event = 'PgSleep' AND query ~ '_online_swap'"
+        );
+        wait_until("the swap waits or is over", || {
+            converting.is_finished() || watcher.int(&pausing) == 1
+        });
+        let seen = reader.int("SELECT count(who) FROM posts");
+        reader.run("COMMIT");
+        seen
+    });
+    assert_eq!(seen, 1000);
+}
+
+#[test]
+fn a_copy_that_lost_its_trigger_is_refused_and_can_be_cancelled() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(PAIR);
+    let before = definitions(&server, true);
+    let first = db.rows(PLAN).remove(0);
+    db.run(&first);
+    db.run(r#"DROP TRIGGER "~shardid_new_id" ON users"#);
+    assert_shows(&db.fails(PLAN, "0A000"), &["without its trigger"]);
+    db.run("SELECT shardid.convert_online_cancel('users')");
+    assert_eq!(definitions(&server, true), before);
+}
+
+/// A function's result and body, and whether it relies on the order of the columns.
+#[rustfmt::skip]
+const BODIES: &[(&str, &str, bool)] = &[
+    ("void", "INSERT INTO public.users VALUES (DEFAULT, 1)", true),
+    ("void", "INSERT INTO users (SELECT 1, 1)", true),
+    ("void", "INSERT INTO history SELECT now(), u.* FROM users u", true),
+    ("users", "SELECT id, n FROM users", true),
+    ("users", "SELECT * FROM users", false),
+    ("void", "INSERT INTO users (n) SELECT count(*) FROM users", false),
+    ("void", "INSERT INTO history (at, n) SELECT now(), length(row_to_json(u.*)::text) FROM users u", false),
+];
+
+#[test]
+fn functions_that_take_columns_by_position_are_named_first() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(&format!("{PAIR}; CREATE TABLE history (at timestamptz, id bigint, n int); SET check_function_bodies = off"));
+    for (result, body, positional) in BODIES {
+        db.run(&format!(
+            "BEGIN; CREATE FUNCTION f() RETURNS {result} LANGUAGE sql AS '{body}'; {PLAN}; ROLLBACK"
+        ));
+        assert_eq!(
+            db.notices().concat().contains("public.f() seems to take"),
+            *positional,
+            "{body}"
+        );
+    }
+}
+
 /// What to add to the two tables, and words of the error.
 #[rustfmt::skip]
 const REFUSALS: &[(&str, &str)] = &[
@@ -206,6 +289,8 @@ const REFUSALS: &[(&str, &str)] = &[
     ("CREATE TABLE c () INHERITS (posts)", "has a parent or children"),
     ("CREATE MATERIALIZED VIEW m AS TABLE users", "public.m would be filled again"),
     ("CREATE VIEW v AS SELECT b FROM users u (a, b) WHERE a > 0", "public.v relies on the order"),
+    ("CREATE TABLE l (a123456789b123456789c123456789d123456789e123456789_1 int REFERENCES users,
+                      a123456789b123456789c123456789d123456789e123456789_2 int REFERENCES users)", "would get the same name"),
     ("ALTER TABLE posts ADD UNIQUE (who) DEFERRABLE", "deferrable"),
     ("ALTER TABLE posts ADD EXCLUDE (who WITH =)", "exclusion"),
     ("ALTER TABLE users ADD CONSTRAINT old CHECK (n > 0) NOT VALID", "has the check old"),

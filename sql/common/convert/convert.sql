@@ -59,10 +59,6 @@ DECLARE
 BEGIN
     PERFORM shardid._lock_for_conversion(tables, keys);
     SELECT * INTO narrow FROM shardid._narrow_columns(tables, keys);
-    PERFORM shardid._refuse('cannot convert while an online conversion is unfinished'::text,
-                            array_agg(format('column %I of %s has a copy', attname, attrelid::regclass)),
-                            ARRAY['Finish it with shardid.convert_online_plan, or call shardid.convert_online_cancel.'])
-    FROM shardid._attributes(narrow.relations, narrow.columns) WHERE shardid._has_shadow(attrelid::regclass, attname);
     FOREACH statement IN ARRAY ARRAY(SELECT p.statement FROM shardid._plan(tables, keys, shard_id, layout, whole, path) p ORDER BY step) LOOP
         PERFORM shardid._execute(statement, path);
         RETURN NEXT statement;

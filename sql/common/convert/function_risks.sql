@@ -7,6 +7,8 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
         WHERE l.lanname NOT IN ('c', 'internal') AND p.pronamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'shardid')
           AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+          -- An online conversion drops its own.
+          AND p.proname !~ '^shardid_new_'
     ), held AS MATERIALIZED (
         SELECT relation, name, lower(c.relname) COLLATE "C" AS table_name
         FROM unnest(relations, columns) h (relation, name) JOIN pg_class c ON c.oid = relation
@@ -22,6 +24,21 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT oid, min(relation::oid)::regclass, source, array_agg(DISTINCT name) FROM routines JOIN mentions USING (oid) GROUP BY oid, source
 $$;
 COMMENT ON FUNCTION shardid._functions_near IS 'The functions that name a table or are its trigger, with its columns from a set';
+
+-- A session keeps the types that it first saw in a PL/pgSQL function, for NEW.id as for users.id%TYPE, and would
+-- fail on every later call. Any ALTER makes all sessions compile the function again, so this one changes nothing.
+CREATE FUNCTION shardid._compiled_functions(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS TABLE (tbl pg_catalog.regclass, object pg_catalog.text, statement pg_catalog.text, allowed pg_catalog.bool)
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT f.tbl, pg_describe_object('pg_proc'::regclass, p.oid, 0),
+           format('ALTER ROUTINE %s SECURITY %s', p.oid::regprocedure, CASE WHEN prosecdef THEN 'DEFINER' ELSE 'INVOKER' END),
+           pg_has_role(proowner, 'USAGE') AND has_schema_privilege(pronamespace, 'USAGE')
+    FROM shardid._functions_near(
+             relations || ARRAY(SELECT object::regclass FROM shardid._dependents(relations, columns) WHERE kind IN ('view', 'materialized view')),
+             columns) f
+    JOIN pg_proc p ON p.oid = f.routine JOIN pg_language l ON l.oid = p.prolang
+    WHERE l.lanname = 'plpgsql' ORDER BY p.oid
+$$;
+COMMENT ON FUNCTION shardid._compiled_functions IS 'The functions that open sessions must compile again after a widening, with a statement that makes them';
 
 -- An integer is for a key if it is named after one, or is compared with one, or gets or gives its value.
 CREATE FUNCTION shardid._integers_for_keys(routine pg_catalog.oid, source pg_catalog.text, columns pg_catalog.name[]) RETURNS SETOF pg_catalog.text

@@ -43,14 +43,10 @@ COMMENT ON FUNCTION shardid._check_convertible IS 'Refuses anything but a whole 
 
 CREATE FUNCTION shardid._base_type(type_id pg_catalog.oid) RETURNS pg_catalog.regtype
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    base CONSTANT oid := (SELECT typbasetype FROM pg_type WHERE oid = type_id);
 BEGIN
-    RETURN (
-        WITH RECURSIVE chain AS (
-            SELECT oid, typbasetype FROM pg_type WHERE oid = type_id
-            UNION ALL
-            SELECT t.oid, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.typbasetype
-        )
-        SELECT oid::regtype FROM chain WHERE typbasetype = 0);
+    RETURN CASE base WHEN 0 THEN type_id::regtype ELSE shardid._base_type(base) END;
 END $$;
 COMMENT ON FUNCTION shardid._base_type IS 'The type under any number of domains';
 

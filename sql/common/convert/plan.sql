@@ -77,6 +77,11 @@ CREATE FUNCTION shardid._plan(
     path pg_catalog.text
 ) RETURNS TABLE (step pg_catalog.int4, statement pg_catalog.text, lock pg_catalog.text, relations pg_catalog.regclass[], rewrites pg_catalog.bool, scans pg_catalog.bool)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shardid._refuse('cannot convert while an online conversion is unfinished'::text,
+                           array_agg(format('column %I of %s has a copy', name, relation)),
+                           ARRAY['Finish it with shardid.convert_online_plan, or call shardid.convert_online_cancel.'])
+    FROM shardid._narrow_columns(tables, keys), unnest(relations, columns) c (relation, name) WHERE shardid._has_shadow(relation, name);
+
     WITH pending AS MATERIALIZED (SELECT * FROM shardid._prepare_keys(tables, keys, shard_id, layout, whole, path) WITH ORDINALITY),
     narrow AS MATERIALIZED (
         SELECT n.* FROM (SELECT array_agg(tbl), array_agg(key) FROM pending) p (tables, keys), shardid._narrow_columns(p.tables, p.keys) n)
@@ -98,11 +103,14 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         SELECT 6, pending.ordinality, s.ordinality, statement, lock, relations, false, false
         FROM pending, shardid._default_steps(tbl, key, new_default) WITH ORDINALITY s
         UNION ALL
-        SELECT CASE WHEN fills THEN 9 ELSE 7 END, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, fills
+        SELECT CASE WHEN fills THEN 10 ELSE 7 END, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, fills
         FROM narrow, shardid._recreate_steps(relations, columns) WITH ORDINALITY
         UNION ALL
+        SELECT 8, ordinality, 0, statement, NULL, '{}', false, false
+        FROM narrow, shardid._compiled_functions(relations, columns) WITH ORDINALITY WHERE allowed
+        UNION ALL
         -- A change of type throws away the column's statistics, and extended ones that include it.
-        SELECT 8, attrelid::bigint, 0, format('ANALYZE %s', attrelid::regclass), 'SHARE UPDATE EXCLUSIVE', ARRAY[attrelid::regclass], false, false
+        SELECT 9, attrelid::bigint, 0, format('ANALYZE %s', attrelid::regclass), 'SHARE UPDATE EXCLUSIVE', ARRAY[attrelid::regclass], false, false
         FROM narrow, shardid._attributes(relations, columns) WHERE attinhcount = 0 GROUP BY attrelid
     ) steps (phase, position, part, statement, lock, locked, rewrites, scans)
     ORDER BY 1

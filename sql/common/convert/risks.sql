@@ -80,6 +80,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH held AS (
         SELECT array_agg(relation) AS relations, array_agg(column_name) AS columns
         FROM (SELECT DISTINCT r.* FROM unnest(tables, keys) k (tbl, key), shardid._reached_columns(k.tbl, k.key) r) reached
+    ), narrow AS MATERIALIZED (
+        SELECT * FROM shardid._narrow_columns(tables, keys)
     ), owned AS MATERIALIZED (
         -- These are read, and their checks are run, only for whoever may convert them.
         SELECT * FROM unnest(tables, keys, ids) k (tbl, key, id) WHERE pg_has_role(shardid._owner_of('pg_class'::regclass, k.tbl::oid), 'USAGE')
@@ -92,8 +94,12 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     UNION
     SELECT relation, 'publication ' || quote_ident(p.pubname), format('logical replication will not widen the subscribers'' copies of %s', relation),
            'Change their columns to bigint first, or replication stops at the first new ID.'
-    FROM shardid._narrow_columns(tables, keys), unnest(relations) relation
+    FROM narrow, unnest(relations) relation
     JOIN pg_publication_tables p ON format('%I.%I', p.schemaname, p.tablename) = relation::text
+    UNION
+    SELECT tbl, object, format('%s belongs to another role, and may fail in sessions that ran it before the conversion', object),
+           format('Right after the conversion, have its owner run %s, or reconnect those sessions.', statement)
+    FROM narrow, shardid._compiled_functions(relations, columns) WHERE NOT allowed
     ORDER BY 3
 $$;
 COMMENT ON FUNCTION shardid._risks IS 'All that may break when keys take IDs near the given ones';

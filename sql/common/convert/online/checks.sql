@@ -30,6 +30,10 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         -- The bits stand for BEFORE and FOR EACH ROW.
         FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 3 = 3 AND tgname > '~' AND tgname !~ '^~shardid_new_'
         UNION ALL
+        SELECT format('has the columns %s, whose copies would get the same name', string_agg(quote_ident(name), ' and ')),
+               'Rename one, so that they differ within their first 50 bytes.'
+        FROM unnest(columns) name GROUP BY shardid._shadow_trigger(name) HAVING count(*) > 1
+        UNION ALL
         SELECT format('already has a column %I without its trigger', shardid._shadow_name(name)), 'Call shardid.convert_online_cancel, and start again.'
         FROM unnest(columns) name
         WHERE shardid._has_shadow(relation, name)
@@ -78,6 +82,19 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._check_online IS 'Refuses an online conversion with everything that blocks it';
 
+-- An INSERT into one of the tables that names no columns, an INSERT of a star, or a result of a table's type that is no star.
+CREATE FUNCTION shardid._positional_functions(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS SETOF pg_catalog.text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_describe_object('pg_proc'::regclass, routine, 0)
+    FROM shardid._functions_near(relations, columns) JOIN pg_proc p ON p.oid = routine,
+         shardid._name_pattern(ARRAY(SELECT relname FROM pg_class WHERE oid = ANY (relations))) tables
+    WHERE source ~* ('\minsert\s+into\s+' || tables || '[\s(]*\m(values|select|table|with|overriding)\M')
+       OR source ~* '\minsert\s+into\s[^;]*(\mselect|\mvalues\s*[(]|,)\s*([\w"]+[.])?[*]'
+       OR p.prorettype IN (SELECT reltype FROM pg_class WHERE oid = ANY (relations)) AND source !~* '\m(select|returning)\s+([\w"]+[.])?[*]'
+    ORDER BY 1
+$$;
+COMMENT ON FUNCTION shardid._positional_functions IS 'The functions that seem to rely on the number or the order of a table''s columns';
+
 CREATE FUNCTION shardid._warn_of_online(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -88,10 +105,14 @@ BEGIN
         DETAIL = 'An INSERT or COPY that names no columns would then put values in the wrong ones, and SELECT * changes its order. '
                  'Until then, SELECT * and COPY have an extra column.',
         HINT = 'Name the columns in every statement before you go on.';
+    PERFORM shardid._warn(format('%s seems to take the columns of a table by their position', routine),
+                          'Name the columns in it before you go on, or it can fail from the first step.'::text)
+    FROM shardid._positional_functions(relations, columns) routine;
     RAISE WARNING 'prepared statements on % can fail with "cached plan must not change result type"', named USING
-        DETAIL = 'That happens at the swap, and for SELECT * at the first step too. A transaction at REPEATABLE READ or above '
-                 'can also fail to serialize with the filling of the rows.',
-        HINT = 'Have the application prepare them again and retry.';
+        DETAIL = 'That happens at the swap, and for SELECT * at the first step too. A parameter that was prepared as an integer '
+                 'stays one, and refuses new IDs. A transaction at REPEATABLE READ or above can also fail to serialize with '
+                 'the filling of the rows, and two INSERT ... ON CONFLICT of one key can collide in the copy of a unique index.',
+        HINT = 'Have the application retry, and renew its connections right after the swap.';
     RAISE WARNING 'the conversion needs up to % of free disk, and writes at least as much WAL',
         pg_size_pretty((SELECT sum(pg_relation_size(t) * 1.25 + pg_indexes_size(t)) FROM unnest(tables) t)::bigint
                        + (SELECT coalesce(sum(pg_relation_size(i)), 0) FROM shardid._column_indexes(relations, columns) i)::bigint) USING

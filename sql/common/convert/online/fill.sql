@@ -73,21 +73,26 @@ END $$;
 COMMENT ON FUNCTION shardid._pages_to_fill IS 'How many pages of a table the filling must visit';
 
 -- A batch holds its rows until it commits, so its size follows the time that the last one took.
-CREATE FUNCTION shardid._fill_batch(tbl pg_catalog.regclass, pages pg_catalog.int8, path pg_catalog.text, INOUT page pg_catalog.int8, INOUT size pg_catalog.int4, OUT rest pg_catalog.float8)
+CREATE FUNCTION shardid._fill_batch(tbl pg_catalog.regclass, pages pg_catalog.int8, path pg_catalog.text, INOUT page pg_catalog.int8, INOUT size pg_catalog.int4, INOUT attempts pg_catalog.int4, OUT rest pg_catalog.float8)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
     aim CONSTANT float8 := 0.02;
-    -- No page holds more rows. PostgreSQL 13 cannot scan a range of them, so each is named.
+    -- No page holds more rows.
     rows_a_page CONSTANT int := current_setting('block_size')::int / 28;
     as_replica CONSTANT boolean := shardid._may_act_as_replica();
     last CONSTANT bigint := least(page + size, pages);
+    batch text := format('ctid >= ''(%s,0)'' AND ctid < ''(%s,0)''', page, last);
     statements text[];
     started timestamptz;
 BEGIN
     PERFORM shardid._hold_definitions(ARRAY[tbl]);
-    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE ctid = ANY (%L::tid[]) AND (%s)', tbl,
-                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '),
-                        ARRAY(SELECT '(' || p || ',' || r || ')' FROM generate_series(page, last - 1) p, generate_series(1, rows_a_page) r),
+    -- PostgreSQL 13 would read the whole table for a range, so there each row is named.
+    IF current_setting('server_version_num')::int < 140000 THEN
+        batch := format('ctid = ANY (%L::tid[])',
+                        ARRAY(SELECT '(' || p || ',' || r || ')' FROM generate_series(page, last - 1) p, generate_series(1, rows_a_page) r));
+    END IF;
+    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE %s AND (%s)', tbl,
+                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '), batch,
                         string_agg(format('%I IS DISTINCT FROM %I', shardid._shadow_name(c), c), ' OR '))]
     INTO statements FROM unnest(shardid._shadowed_columns(tbl)) c HAVING count(*) > 0;
     IF NOT FOUND THEN
@@ -107,12 +112,14 @@ BEGIN
             RAISE NOTICE 'filled % of %', last * 100 / pages || '%', tbl;
         END IF;
         page := last;
+        attempts := 0;
         -- Writers that were held up get as much time again.
         rest := CASE WHEN cardinality(statements) > 1 THEN aim ELSE 0 END;
         -- The upper limit bounds a batch that follows pages with nothing to fill.
         size := greatest(1, least(size * 2, 32, size * aim / greatest(extract(epoch FROM clock_timestamp() - started), 0.001)));
     ELSE
-        rest := 0.2;
+        attempts := shardid._pause(tbl, attempts);
+        rest := 0;
         size := greatest(1, size / 2);
     END IF;
 END $$;
@@ -123,10 +130,11 @@ DECLARE
     pages CONSTANT pg_catalog.int8 := shardid._pages_to_fill(tbl);
     page pg_catalog.int8 := 0;
     size pg_catalog.int4 := 1;
+    attempts pg_catalog.int4 := 0;
     rest pg_catalog.float8;
 BEGIN
     WHILE page OPERATOR(pg_catalog.<) pages LOOP
-        SELECT * INTO page, size, rest FROM shardid._fill_batch(tbl, pages, shardid._callers_path(), page, size);
+        SELECT * INTO page, size, attempts, rest FROM shardid._fill_batch(tbl, pages, shardid._callers_path(), page, size, attempts);
         COMMIT;
         PERFORM pg_catalog.pg_sleep(rest);
     END LOOP;

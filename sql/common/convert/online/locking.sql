@@ -40,7 +40,8 @@ CREATE FUNCTION shardid._pause(tbl pg_catalog.regclass, attempts pg_catalog.int4
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF attempts % 40 = 3 THEN
-        RAISE NOTICE 'waiting for a moment when no transaction uses % or the tables around it', tbl;
+        RAISE NOTICE 'the conversion of % is waiting for other transactions to end', tbl
+            USING HINT = 'The application goes on meanwhile. Look in pg_stat_activity for the oldest xact_start.';
     END IF;
     PERFORM pg_sleep(0.1 + random() * 0.3);
     RETURN attempts + 1;

@@ -15,6 +15,13 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._shadow_trigger IS 'The name of the trigger that keeps a column''s copy';
 
+CREATE FUNCTION shardid._shadow_function(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('%s.shardid_new_%s_%s()', relnamespace::regnamespace, c.oid, attnum)
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid WHERE c.oid = tbl AND attname = column_name
+$$;
+COMMENT ON FUNCTION shardid._shadow_function IS 'The name of that trigger''s function';
+
 CREATE FUNCTION shardid._shadow_creation(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS pg_catalog.text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[
@@ -27,15 +34,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                trigger, tbl, shadow, column_name, copier),
         format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tbl, trigger)]
     FROM pg_class c JOIN pg_attribute ON attrelid = c.oid, shardid._shadow_name(column_name) shadow, shardid._shadow_trigger(column_name) trigger,
-         format('%s.shardid_new_%s_%s()', relnamespace::regnamespace, c.oid, attnum) copier
+         shardid._shadow_function(tbl, column_name) copier
     WHERE c.oid = tbl AND attname = column_name
 $$;
 COMMENT ON FUNCTION shardid._shadow_creation IS 'The statements that add a column''s copy, with its check and its trigger';
 
 CREATE FUNCTION shardid._shadow_trigger_removal(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS SETOF pg_catalog.text
 LANGUAGE sql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, tbl), format('DROP FUNCTION %s', tgfoid::regprocedure)])
-    FROM pg_trigger WHERE tgrelid = tbl AND tgname = shardid._shadow_trigger(column_name)
+    -- A restore changes the name that the function would get, and someone may have dropped the trigger alone.
+    SELECT unnest(array_remove(ARRAY[
+        'DROP TRIGGER ' || quote_ident(tgname) || ' ON ' || tbl,
+        'DROP FUNCTION ' || coalesce(tgfoid::regprocedure, to_regprocedure(copier))], NULL))
+    FROM shardid._shadow_function(tbl, column_name) copier
+    LEFT JOIN pg_trigger ON tgrelid = tbl AND tgname = shardid._shadow_trigger(column_name)
 $$;
 COMMENT ON FUNCTION shardid._shadow_trigger_removal IS 'The statements that drop the trigger of a column''s copy, and its function';
 

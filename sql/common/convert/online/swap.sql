@@ -20,6 +20,19 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._check_ready IS 'Refuses a swap unless every copy is complete';
 
+-- A transaction that has not touched a table yet holds no lock on it, and after the swap its snapshot would show
+-- the rows as they were before the filling, with null keys. The check of a copy was validated after its last batch.
+CREATE FUNCTION shardid._has_older_snapshot(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.bool
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM unnest(relations, columns) c (relation, name)
+        JOIN pg_constraint proof ON (proof.conrelid, proof.conname) = (relation, shardid._shadow_name(name))
+        JOIN pg_stat_activity other ON age(other.backend_xmin) >= age(proof.xmin)
+        -- Autovacuum has no user.
+        WHERE other.datname = current_database() AND other.pid <> pg_backend_pid() AND other.usesysid IS NOT NULL)
+$$;
+COMMENT ON FUNCTION shardid._has_older_snapshot IS 'Whether another transaction may still see copies unfilled';
+
 CREATE FUNCTION shardid._column_swap(tbl pg_catalog.regclass, column_name pg_catalog.name) RETURNS SETOF pg_catalog.text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
     SELECT statement
@@ -100,6 +113,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         || ARRAY(SELECT shardid._index_swap(index, built) FROM indexes)
         || ARRAY(SELECT unnest(recreation) FROM constraints)
         || ARRAY(SELECT statement FROM shardid._recreate_steps(relations, columns))
+        || ARRAY(SELECT statement FROM shardid._compiled_functions(relations, columns) WHERE allowed)
 $$;
 COMMENT ON FUNCTION shardid._swap_statements IS 'The statements that put the copies of a set of columns in their places';
 
@@ -123,6 +137,9 @@ BEGIN
         RETURN true;
     END IF;
     PERFORM shardid._check_ready(relations, columns);
+    IF shardid._has_older_snapshot(relations, columns) THEN
+        RETURN false;
+    END IF;
     PERFORM shardid._check_widening(format('the values of column %I of %s', key, tbl), relations, columns);
     PERFORM shardid._check_online(tbl, key, relations, columns);
     -- Any waiting for the clock is done here, and little is left of it under the lock.
@@ -151,5 +168,8 @@ BEGIN
         COMMIT;
         attempts := shardid._pause(tbl, attempts);
     END LOOP;
+    COMMIT;
+    PERFORM shardid._warn_of_broken_bodies(pg_catalog.array_agg(relation), pg_catalog.array_agg(column_name), shardid._callers_path())
+    FROM shardid._reached_columns(tbl, key);
 END $$;
 COMMENT ON PROCEDURE shardid._online_swap IS 'The step of an online conversion that switches to the new columns';
