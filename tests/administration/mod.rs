@@ -1,10 +1,7 @@
 //! Everyday work on roles, privileges and dumps. See docs/operations/administration.md.
 
-mod clashes;
-mod cures;
-mod privileges;
+mod native;
 mod standard;
-mod update;
 
 use harness::{Connection, Edition, Server, output_of};
 

@@ -89,29 +89,6 @@ fn bad_input_is_explained_and_moves_no_counter() {
 }
 
 #[test]
-fn bad_settings_are_refused() {
-    let server = Server::start();
-    let mut db = server.superuser();
-    db.run("SELECT next_id(5)");
-    for setting in [
-        "shard_id = -2",
-        "shard_id = 'five'",
-        "max_lead = -1",
-        "on_clock_behind = 'wait'",
-        "shards = '9-1'",
-    ] {
-        db.fails(&format!("SET shardid.{setting}"), "22023");
-    }
-    assert!(
-        db.fails("SET shardid.shard_id = 8192; SELECT next_id()", "22023").contains("0 to 8191")
-    );
-    assert!(
-        db.fails("SET shardid.shards = '0-4'; SELECT next_id(5)", "55000")
-            .contains("shardid.shards")
-    );
-}
-
-#[test]
 fn a_latin1_database_gets_the_same_results_and_errors() {
     let server = Server::start();
     server.owner().run("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");

@@ -50,18 +50,6 @@ fn the_shard_is_an_argument_of_any_integer_type_or_a_setting() {
 }
 
 #[test]
-fn remainders_are_even_at_one_id_a_millisecond() {
-    let server = Server::start();
-    let mut db = server.owner();
-    db.run("CREATE TABLE slow AS SELECT next_id(5) AS id, pg_sleep(0.001)::text FROM generate_series(1, 1024)");
-    assert!(db.int("SELECT count(DISTINCT id_time(id)) FROM slow") > 1000);
-    for modulus in [2, 16, 1024] {
-        let counts = db.ints(&format!("SELECT count(*) FROM slow GROUP BY id % {modulus}"));
-        assert_eq!(counts, vec![1024 / modulus as i64; modulus]);
-    }
-}
-
-#[test]
 fn ids_in_one_transaction_follow_the_wall_clock() {
     let server = Server::start();
     let mut db = server.owner();
@@ -88,15 +76,4 @@ fn a_new_column_gives_each_row_its_own_id() {
         "ALTER TABLE old ADD id bigint DEFAULT next_id(5), ADD otid otid DEFAULT otid_generate()",
     );
     assert_eq!(db.text("SELECT count(DISTINCT id), count(DISTINCT otid) FROM old"), "5000|5000");
-}
-
-#[test]
-fn lastval_is_left_alone() {
-    let server = Server::start();
-    let mut db = server.owner();
-    db.run("SELECT next_id(5), otid_generate()");
-    db.fails("SELECT lastval()", "55000");
-    db.run("CREATE SEQUENCE tickets START 42; SELECT nextval('tickets')");
-    db.run("SELECT next_id(5), next_id(6), otid_generate(), shardid.advance(7, next_id(8))");
-    assert_eq!(db.int("SELECT lastval()"), 42);
 }

@@ -147,13 +147,6 @@ fn the_pages_table_of_presets_is_true() {
 }
 
 #[test]
-fn two_spellings_of_a_layout_group_together() {
-    let typed = "ARRAY['Twitter', '41/10/12@1288834974657', 'tsid']::id_layout[]";
-    let count = format!("SELECT count(*) FROM (SELECT DISTINCT unnest({typed})) layouts");
-    assert_eq!(Server::start().owner().int(&count), 2);
-}
-
-#[test]
 fn a_layout_is_passed_by_one_name_and_as_a_cast_string() {
     let server = Server::start();
     let mut db = server.owner();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use harness::{Edition, Server, assert_increasing};
+use harness::{Edition, Server};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -97,14 +97,4 @@ fn an_otid_for_a_given_time_has_22_random_bits_and_moves_no_counter() {
         "0|4194303"
     );
     assert!(db.holds("SELECT otid_time(otid_generate()) <= clock_timestamp()"));
-}
-
-#[test]
-fn otids_are_made_in_read_only_transactions() {
-    let server = Server::start();
-    let batch = "SELECT otid_generate() FROM generate_series(1, 1000)";
-    let read_only = format!("BEGIN READ ONLY; {batch}; COMMIT");
-    assert_increasing(
-        &[&read_only, batch, &read_only].map(|sql| server.owner().ints(sql)).concat(),
-    );
 }

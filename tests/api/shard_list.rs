@@ -1,18 +1,18 @@
 //! `shardid.shards`: the shards that a server may issue for.
 
-use harness::{Connection, Server, Setup, output_of};
+use harness::{Connection, Edition, Server, Setup};
 
-fn server_with(settings: &[&str]) -> Server {
+pub fn server_with(settings: &[&str]) -> Server {
     Setup { settings, ..Setup::default() }.start()
 }
 
 #[track_caller]
-fn assert_issues(db: &mut Connection, shard: i64) {
+pub fn assert_issues(db: &mut Connection, shard: i64) {
     assert_eq!(db.int(&format!("SELECT id_shard(next_id({shard}))")), shard);
 }
 
 #[track_caller]
-fn assert_unlisted(db: &mut Connection, shard: i64) {
+pub fn assert_unlisted(db: &mut Connection, shard: i64) {
     let error = db.fails(&format!("SELECT next_id({shard})"), "55000");
     assert!(error.contains("shardid.shards"), "{error}");
 }
@@ -67,8 +67,15 @@ fn a_list_is_read_as_people_type_it_and_a_malformed_one_changes_nothing() {
         ("0-99999999999", "is not a shard from 0 to"),
         ("five", "\"five\" is not a shard"),
     ] {
-        for statement in ["SET", "ALTER SYSTEM SET", "ALTER DATABASE app SET"] {
-            let error = admin.fails(&format!("{statement} shardid.shards = '{list}'"), "22023");
+        let statements = if Edition::is_native() {
+            ["SET", "ALTER SYSTEM SET", "ALTER DATABASE app SET"]
+                .map(|set| format!("{set} shardid.shards = '{list}'"))
+                .to_vec()
+        } else {
+            vec![format!("SELECT shardid.configure('shards', '{list}')")]
+        };
+        for statement in statements {
+            let error = admin.fails(&statement, "22023");
             assert!(error.contains("shardid.shards") && error.contains(cause), "{error}");
         }
     }
@@ -85,7 +92,7 @@ fn a_malformed_list_in_the_configuration_file_allows_no_other_shard() {
     assert_unlisted(&mut open, 8);
     assert_unlisted(&mut server.owner(), 8);
 
-    for preloaded in ["", "pg_shardid"] {
+    for preloaded in if Edition::is_native() { &["", "pg_shardid"][..] } else { &[""] } {
         server.stop();
         server.configure(&[
             "shardid.shards = '0-7;9'",
@@ -100,46 +107,6 @@ fn a_malformed_list_in_the_configuration_file_allows_no_other_shard() {
         assert_issues(&mut db, 9);
         assert_unlisted(&mut db, 8);
     }
-}
-
-#[test]
-fn an_ordinary_role_cannot_widen_the_list() {
-    let server = server_with(&["shardid.shards = '0-7'"]);
-    // Until a connection loads the library, PostgreSQL lets any role set any name with a dot in it.
-    for early in [
-        "SET shardid.shards = 'all'",
-        "SET shardid.shards = 'x'",
-        "SELECT set_config('shardid.shards', '8', false)",
-    ] {
-        let mut db = server.owner();
-        db.run(early);
-        assert_unlisted(&mut db, 8);
-        assert_unlisted(&mut db, 8);
-        db.fails("SET shardid.shards = 'all'", "42501");
-        db.run("RESET ALL");
-        assert_unlisted(&mut db, 8);
-        assert_issues(&mut db, 7);
-    }
-    let mut db = server.owner();
-    db.run("BEGIN; SET LOCAL shardid.shards = 'all'");
-    assert_unlisted(&mut db, 8);
-    db.run("ROLLBACK");
-    assert_unlisted(&mut db, 8);
-
-    // A connection option also replaces the value that PostgreSQL would fall back to.
-    for list in ["all", "8", ""] {
-        let mut psql = server.tool("psql");
-        psql.env("PGOPTIONS", format!("-c shardid.shards={list}")).arg("-XAtq");
-        for statement in ["SELECT next_id(8)", "RESET ALL", "SELECT next_id(8)"] {
-            psql.args(["-c", statement]);
-        }
-        let refused = psql.output().unwrap();
-        let errors = String::from_utf8_lossy(&refused.stderr);
-        assert_eq!(errors.matches("shard 8 is not in shardid.shards").count(), 2, "{refused:?}");
-    }
-    let mut psql = server.tool("psql");
-    psql.env("PGOPTIONS", "-c shardid.shards=8").args(["-XAt", "-U", "postgres"]);
-    assert_eq!(output_of(psql.args(["-c", "SELECT id_shard(next_id(8))"])), "8\n");
 }
 
 #[test]

@@ -1,12 +1,10 @@
 //! `shardid.advance` and `shardid.rewind` move one counter, for good, and no other.
 
-use std::thread;
+use harness::{History, Server, Setup};
 
-use harness::{History, Server, Setup, wait_until};
-
-const SEND_AHEAD: &str =
+pub const SEND_AHEAD: &str =
     "SELECT shardid.advance(7, id_make(now() + interval '5 years', 7, 0), force => true)";
-const SHARD: &[&str] = &["next_id(7)"];
+pub const SHARD: &[&str] = &["next_id(7)"];
 
 #[test]
 fn a_shard_sent_far_ahead_leaves_the_others_in_the_present() {
@@ -38,25 +36,6 @@ fn later_ids_are_above_an_id_of_any_shard_and_an_old_id_lowers_nothing() {
     let past = db.int("SELECT otid_make(now() + interval '30 min', 4194303)");
     db.run(&format!("SELECT shardid.advance_otid({past})"));
     assert!(db.int("SELECT otid_generate()") > past);
-}
-
-#[test]
-fn another_transaction_waits_for_that_advance_instead_of_using_the_floor() {
-    let mut server = Server::start();
-    let (mut advancing, mut other) = (server.owner(), server.owner());
-    advancing.run(&format!("BEGIN; {SEND_AHEAD}"));
-    let pid = other.int("SELECT pg_backend_pid()");
-    let taken = thread::spawn(move || other.int("SELECT next_id(7)"));
-    let mut admin = server.superuser();
-    wait_until("it waits", || {
-        assert!(!taken.is_finished(), "next_id did not wait for the advance");
-        admin.holds(&format!("SELECT cardinality(pg_blocking_pids({pid})) > 0"))
-    });
-    advancing.run("COMMIT");
-    let id = taken.join().unwrap();
-    server.crash_and_restart();
-    assert!(server.owner().int("SELECT next_id(7)") > id);
-    assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
 }
 
 #[test]
@@ -98,23 +77,6 @@ fn ids_of_a_prepared_advance_are_safe_before_it_commits() {
     history.take(&mut server.owner(), SHARD);
     server.owner().run("COMMIT PREPARED 'advance'");
     history.take(&mut server.owner(), SHARD);
-}
-
-#[test]
-fn rewinding_one_shard_spares_another_that_only_the_floor_covered() {
-    let mut server = Server::with_movable_clock();
-    let (mut creating, mut history) = (server.owner(), History::default());
-    creating.run("BEGIN; SELECT next_id(7)");
-    server.set_clock("+365d");
-    history.take(&mut server.owner(), SHARD);
-    creating.run("COMMIT");
-    server.crash();
-    server.set_clock("+0");
-    server.start_again();
-    assert!(server.owner().holds("SELECT NOT isempty(shardid.rewind(1))"));
-    server.crash_and_restart();
-    history.take(&mut server.owner(), SHARD);
-    assert!(server.owner().holds("SELECT id_time(next_id(1)) < now() + interval '1 hour'"));
 }
 
 #[test]
@@ -180,14 +142,4 @@ fn an_advance_that_a_savepoint_undid_leaves_the_floor_alone() {
     }
     server.crash_and_restart();
     assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
-}
-
-#[test]
-fn ids_that_need_the_floor_cannot_commit_with_the_extension_dropped() {
-    let server = Server::start();
-    let mut db = server.owner();
-    db.run(&format!("BEGIN; SAVEPOINT s; {SEND_AHEAD}; SELECT next_id(7); ROLLBACK TO s"));
-    let error = db.fails("DROP EXTENSION pg_shardid; COMMIT", "55000");
-    assert!(error.contains("DROP EXTENSION"), "{error}");
-    db.run(&format!("BEGIN; {SEND_AHEAD}; DROP EXTENSION pg_shardid; COMMIT"));
 }

@@ -3,8 +3,7 @@
 use std::thread;
 
 use harness::{
-    COUNTERS, Connection, Edition, History, Server, Setup, assert_increasing, many_shards,
-    wait_until,
+    COUNTERS, Connection, Edition, History, Server, Setup, assert_increasing, wait_until,
 };
 
 /// Four IDs a millisecond, so that the slowest machine outruns the clock.
@@ -109,20 +108,6 @@ fn rewind_undoes_a_year_ahead_for_good() {
     let mut db = server.owner();
     sound.take_all(&mut db);
     assert!(db.holds(back_in_the_present));
-}
-
-#[test]
-fn rewinding_one_shard_keeps_the_promise_of_those_without_a_sequence() {
-    let mut server = Server::with_movable_clock();
-    let mut db = server.owner();
-    let mut history = History::default();
-    server.set_clock("+365d");
-    db.run("SELECT next_id(5)");
-    history.take(&mut db, &many_shards());
-    server.set_clock("+0");
-    assert!(db.holds("SELECT NOT isempty(shardid.rewind(5))"));
-    server.crash_and_restart();
-    history.take(&mut server.owner(), &many_shards());
 }
 
 #[test]

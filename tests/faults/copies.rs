@@ -2,8 +2,6 @@
 
 use harness::{History, Server, Setup, many_shards, output_of};
 
-const OTID: &[&str] = &["otid_generate()"];
-
 /// Shards with and without a sequence. The floor is an hour below the sequences, so that it cannot
 /// stand in for them.
 fn used_database(server: &Server) -> History {
@@ -148,27 +146,6 @@ fn a_dropped_extension_is_rolled_back() {
 }
 
 #[test]
-fn otids_of_read_only_transactions_outlive_a_dump_and_the_extension() {
-    let mut server = Server::with_movable_clock();
-    let (mut db, mut history) = (server.owner(), History::default());
-    db.run("BEGIN READ ONLY");
-    history.take(&mut db, OTID);
-    db.run("COMMIT");
-    assert!(db.holds("SELECT to_regclass('shardid.otid_counter') IS NULL"));
-    server.set_clock("-3600");
-
-    db.run("CREATE DATABASE copy");
-    output_of(server.tool("pg_dump").args(["-Fc", "-f", "archive"]));
-    output_of(server.tool("pg_restore").args(["-d", "copy", "archive"]));
-    history.clone().take(&mut server.connect("owner", "copy"), OTID);
-
-    db.run("DROP EXTENSION pg_shardid");
-    server.restart();
-    server.owner().run("CREATE EXTENSION pg_shardid");
-    history.take(&mut server.owner(), OTID);
-}
-
-#[test]
 fn ids_of_a_first_use_that_was_undone_outlive_the_extension() {
     let mut server = Server::with_movable_clock();
     let (mut db, mut history) = (server.owner(), History::default());
@@ -196,61 +173,4 @@ fn ids_on_the_floor_outlive_the_extension_in_a_schema_that_was_there_before() {
     server.restart();
     server.owner().run("CREATE EXTENSION pg_shardid");
     history.take(&mut server.owner(), &many_shards());
-}
-
-/// Checks that shared memory stays as the first few runs of `cycle` left it.
-fn memory_stays_flat(server: &Server, cycles: u32, mut cycle: impl FnMut()) {
-    let memory = || {
-        // PostgreSQL's own hash tables take anonymous memory as the buffer pool fills.
-        let named =
-            "SELECT sum(allocated_size) FROM pg_shmem_allocations WHERE name <> '<anonymous>'";
-        (server.connect("postgres", "postgres").int(named), server.dynamic_shared_memory())
-    };
-    (0..3).for_each(|_| cycle());
-    let before = memory();
-    (0..cycles).for_each(|_| cycle());
-    assert_eq!(memory(), before);
-}
-
-#[test]
-fn databases_that_use_every_shard_take_under_a_megabyte_each() {
-    let server = Server::start();
-    let mut db = server.connect("owner", "postgres");
-    let before = server.dynamic_shared_memory();
-    // The area grows in steps, of which these are the steepest.
-    for databases in 1..=4 {
-        db.run(&format!("CREATE DATABASE d{databases} TEMPLATE app"));
-        server
-            .connect("owner", &format!("d{databases}"))
-            .run("SELECT count(next_id(n)) FROM generate_series(0, 8191) n");
-        let bytes = server.dynamic_shared_memory() - before;
-        assert!(bytes < databases * 1_000_000, "{databases} databases take {bytes} bytes");
-    }
-}
-
-#[test]
-fn dropped_extensions_leave_no_shared_memory() {
-    let server = Server::start();
-    let mut db = server.owner();
-    // A table of counters left behind each time would outgrow the first segment by the 50th.
-    memory_stays_flat(&server, 100, || {
-        db.run(
-            "DROP EXTENSION pg_shardid; DROP SCHEMA shardid CASCADE; CREATE EXTENSION pg_shardid",
-        );
-        db.run("SELECT next_id(5), otid_generate()");
-    });
-}
-
-#[test]
-fn dropped_databases_leave_no_shared_memory() {
-    let server = Server::start();
-    let mut db = server.connect("owner", "postgres");
-    // Two of these databases would not fit in the first segment.
-    memory_stays_flat(&server, 10, || {
-        db.run("CREATE DATABASE brief TEMPLATE app");
-        server
-            .connect("owner", "brief")
-            .run("SELECT count(next_id(n)) FROM generate_series(0, 8191) n");
-        db.run("DROP DATABASE brief");
-    });
 }

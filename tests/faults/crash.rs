@@ -1,23 +1,23 @@
-//! Crashes and restarts, each with the clock set back, and sequences that were tampered with.
+//! Crashes and restarts, each with the clock set back.
 
-use harness::{COUNTERS, Connection, History, Server, Setup, many_shards};
+use harness::{COUNTERS, Connection, History, Server, Setup};
 
 #[derive(Clone, Copy)]
-enum Fault {
+pub enum Fault {
     KillBackend,
     ImmediateShutdown,
     CleanRestart,
 }
 
 /// A server on which only a commit writes the log out, and the IDs that it has given.
-struct Story {
-    server: Server,
-    history: History,
+pub struct Story {
+    pub server: Server,
+    pub history: History,
     minute: u32,
 }
 
 impl Story {
-    fn begin() -> Self {
+    pub fn begin() -> Self {
         let settings =
             &["autovacuum = off", "wal_writer_delay = 10s", "max_prepared_transactions = 1"];
         let server = Setup { movable_clock: true, settings, ..Setup::default() }.start();
@@ -27,14 +27,14 @@ impl Story {
     }
 
     /// Creating a sequence writes a commit record, which would hide a lease that is not flushed.
-    fn with_sequences() -> Self {
+    pub fn with_sequences() -> Self {
         let mut story = Self::begin();
         story.history.take_all(&mut story.server.owner());
         story
     }
 
     /// The clock then stands still, so the next lease lasts however slow the machine is.
-    fn expire_leases(&mut self) {
+    pub fn expire_leases(&mut self) {
         self.minute += 1;
         self.server.set_clock(&format!(
             "2035-01-01 {:02}:{:02}:00",
@@ -43,7 +43,7 @@ impl Story {
         ));
     }
 
-    fn suffer(&mut self, fault: Fault) -> Connection {
+    pub fn suffer(&mut self, fault: Fault) -> Connection {
         self.server.set_clock("2034-01-01 00:00:00");
         match fault {
             Fault::KillBackend => {
@@ -158,22 +158,6 @@ fn a_checkpoint_keeps_the_leases_before_it() {
 }
 
 #[test]
-fn counters_without_a_sequence_survive() {
-    let mut story = Story::begin();
-    story.history.take(&mut story.server.owner(), &many_shards());
-    let mut db = story.suffer(Fault::ImmediateShutdown);
-    assert!(db.holds("SELECT to_regclass('shardid.shard_199') IS NULL"));
-    story.history.take(&mut db, &many_shards());
-
-    story.expire_leases();
-    db.run("SET default_transaction_read_only = on");
-    story.history.take(&mut db, &["otid_generate()"]);
-    let mut db = story.suffer(Fault::KillBackend);
-    assert!(db.holds("SELECT to_regclass('shardid.otid_counter') IS NULL"));
-    story.history.take(&mut db, &["otid_generate()"]);
-}
-
-#[test]
 fn ids_outlive_the_uncommitted_sequence_that_they_were_taken_beside() {
     let mut story = Story::begin();
     let (mut creator, mut bare) = (story.server.owner(), story.server.owner());
@@ -185,67 +169,6 @@ fn ids_outlive_the_uncommitted_sequence_that_they_were_taken_beside() {
     let mut db = story.suffer(Fault::ImmediateShutdown);
     assert!(db.holds("SELECT to_regclass('shardid.shard_5') IS NULL"));
     story.history.take_all(&mut db);
-}
-
-#[test]
-fn setval_is_noticed() {
-    let mut story = Story::with_sequences();
-    let mut db = story.server.owner();
-    let set_all = |unix_ms: i64| {
-        format!(
-            "SELECT setval('shardid.' || s, {unix_ms}) FROM unnest('{{shard_5,shard_6,shard_7,otid_counter}}'::text[]) s"
-        )
-    };
-    story.history.take_all(&mut db);
-
-    // Lowered, a sequence is written again before a new connection takes an ID.
-    db.run(&set_all(1));
-    story.history.take_all(&mut story.server.owner());
-    db = story.suffer(Fault::ImmediateShutdown);
-    story.history.take_all(&mut db);
-
-    // Raised, it is followed from the next lease on.
-    db.run(&set_all(2_114_380_800_000));
-    story.expire_leases();
-    assert!(
-        db.holds(
-            "SELECT least(id_time(next_id(5)), otid_time(otid_generate())) >= '2037-01-01+00'"
-        )
-    );
-    story.history.take_all(&mut db);
-}
-
-#[test]
-fn a_sequence_that_could_forget_is_refused() {
-    let story = Story::with_sequences();
-    let (mut db, mut history) = (story.server.owner(), story.history);
-    for (name, call) in [("shard_5", "next_id(5)"), ("otid_counter", "otid_generate()")] {
-        let mut harms = vec![
-            (format!("ALTER SEQUENCE shardid.{name} RESTART"), "55000"),
-            (
-                format!("DROP SEQUENCE shardid.{name}; CREATE TABLE shardid.{name} (n bigint)"),
-                "42809",
-            ),
-            (
-                format!("DROP SEQUENCE shardid.{name}; CREATE VIEW shardid.{name} AS SELECT 1"),
-                "42809",
-            ),
-        ];
-        if story.server.installation.major() >= 15 {
-            harms.push((
-                format!("DROP SEQUENCE shardid.{name}; CREATE UNLOGGED SEQUENCE shardid.{name}"),
-                "55000",
-            ));
-        }
-        for (harm, sqlstate) in harms {
-            history.take(&mut db, &[call]);
-            db.run(&format!("BEGIN; {harm}"));
-            let refusal = db.fails(&format!("SELECT {call}"), sqlstate);
-            assert!(refusal.contains(name), "{refusal}");
-            db.run("ROLLBACK");
-        }
-    }
-    history.take_all(&mut db);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use harness::{COUNTERS, History, Server, Setup, many_shards, steps, wait_until};
+use harness::{COUNTERS, Edition, History, Server, Setup, many_shards, steps, wait_until};
 
 fn primary_and_standby() -> (Server, Server) {
     // A step of the clock would trip the timeouts.
@@ -115,7 +115,8 @@ fn remote_apply_does_not_make_a_bare_select_wait_for_replay() {
 #[test]
 fn a_standby_makes_otids_and_shows_status_and_keeps_the_promise_once_promoted() {
     let (mut primary, mut standby) = primary_and_standby();
-    let otid = &["otid_generate()"];
+    // The SQL edition's are only random there.
+    let otid: &[&str] = if Edition::is_native() { &["otid_generate()"] } else { &[] };
     let mut reader = standby.owner();
     let mut on_standby = History::default();
     on_standby.take(&mut reader, otid);
@@ -175,12 +176,14 @@ fn the_manual_repairs_an_asynchronous_failover() {
 
 #[test]
 fn the_statements_of_the_first_release_still_repair_one() {
-    repairs_an_asynchronous_failover(
+    let setup = if Edition::is_native() { "" } else { "SELECT shardid.setup();" };
+    repairs_an_asynchronous_failover(&format!(
         "SELECT setval('shardid.all_shards', greatest(last_value, (extract(epoch FROM clock_timestamp()) * 1000)::bigint) + 5000)
          FROM shardid.all_shards;
+         {setup}
          SELECT shardid.advance(shard_id, id_floor(counter_time + interval '5 s'), force => true)
          FROM shardid.status WHERE kind = 'shard' AND counter_time > clock_timestamp();
          SELECT shardid.advance_otid(otid_floor(counter_time + interval '5 s'), force => true)
          FROM shardid.status WHERE kind = 'otid' AND counter_time > clock_timestamp();",
-    );
+    ));
 }

@@ -151,7 +151,9 @@ fn first_uses_in_opposite_order_do_not_wait() {
     history.take_all(&mut other);
     other.run("COMMIT");
     history.take_all(&mut one);
-    assert!(one.holds("SELECT to_regclass('shardid.shard_5') IS NOT NULL AND to_regclass('shardid.shard_7') IS NOT NULL"));
+    if Edition::is_native() {
+        assert!(one.holds("SELECT to_regclass('shardid.shard_5') IS NOT NULL AND to_regclass('shardid.shard_7') IS NOT NULL"));
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use harness::{Connection, Server, wait_until};
+use harness::{Connection, Edition, Server, wait_until};
 
 /// Returns once commits go by the new setting. The checkpointer reads it before it works.
 fn set_standbys(server: &Server, names: &str) {
@@ -40,7 +40,14 @@ fn a_release_finishes_when_the_standby_is_given_up() {
     let server = Server::start();
     set_standbys(&server, "absent");
     let (mut db, mut admin) = (server.owner(), server.superuser());
-    let release = thread::spawn(move || db.text("CALL shardid.release(5, NULL)"));
+    let release = thread::spawn(move || {
+        let call = "CALL shardid.release(5, NULL)";
+        // SQL sees no change of a setting within a call, so it asks for another.
+        if !Edition::is_native() {
+            db.fails(call, "55000");
+        }
+        db.text(call)
+    });
     wait_for_event(&mut admin, "SyncRep", || release.is_finished());
     set_standbys(&server, "");
     assert!(release.join().unwrap().starts_with("shardid1.5.1."));

@@ -4,6 +4,7 @@ mod fences;
 mod interruptions;
 mod moving;
 mod refusals;
+mod savepoints;
 mod waiting;
 
 use std::thread::{self, JoinHandle};

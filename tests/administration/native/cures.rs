@@ -2,7 +2,7 @@
 
 use harness::{Server, Setup, assert_shows, project_path, steps};
 
-use super::{operate, refused, run};
+use crate::administration::{operate, refused, run};
 
 const PAGE: &str = "docs/operations/administration.md";
 

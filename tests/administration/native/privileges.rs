@@ -2,7 +2,7 @@
 
 use harness::{Server, Setup};
 
-use super::{operate, run};
+use crate::administration::{operate, run};
 
 #[test]
 fn no_owner_can_plant_code_on_fences() {

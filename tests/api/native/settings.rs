@@ -1,6 +1,8 @@
 //! However the library is loaded, each setting has its configured value, or no ID is made.
 
-use harness::{Server, Setup};
+use harness::{Server, Setup, output_of};
+
+use crate::api::shard_list::{assert_issues, assert_unlisted, server_with};
 
 const CONFIGURED: [(&str, &str); 4] =
     [("shards", "0-3"), ("shard_id", "2"), ("max_lead", "7ms"), ("on_clock_behind", "error")];
@@ -71,4 +73,67 @@ fn a_connection_option_cannot_displace_the_servers_max_lead() {
     psql.env("PGOPTIONS", "-c shardid.max_lead=1h").args(["-Xc", "SELECT next_id(5)"]);
     let errors = String::from_utf8(psql.output().unwrap().stderr).unwrap();
     assert!(errors.contains("shardid.max_lead does not have its configured value"), "{errors}");
+}
+
+#[test]
+fn bad_settings_are_refused() {
+    let server = Server::start();
+    let mut db = server.superuser();
+    db.run("SELECT next_id(5)");
+    for setting in [
+        "shard_id = -2",
+        "shard_id = 'five'",
+        "max_lead = -1",
+        "on_clock_behind = 'wait'",
+        "shards = '9-1'",
+    ] {
+        db.fails(&format!("SET shardid.{setting}"), "22023");
+    }
+    assert!(
+        db.fails("SET shardid.shard_id = 8192; SELECT next_id()", "22023").contains("0 to 8191")
+    );
+    assert!(
+        db.fails("SET shardid.shards = '0-4'; SELECT next_id(5)", "55000")
+            .contains("shardid.shards")
+    );
+}
+
+#[test]
+fn an_ordinary_role_cannot_widen_the_list() {
+    let server = server_with(&["shardid.shards = '0-7'"]);
+    // Until a connection loads the library, PostgreSQL lets any role set any name with a dot in it.
+    for early in [
+        "SET shardid.shards = 'all'",
+        "SET shardid.shards = 'x'",
+        "SELECT set_config('shardid.shards', '8', false)",
+    ] {
+        let mut db = server.owner();
+        db.run(early);
+        assert_unlisted(&mut db, 8);
+        assert_unlisted(&mut db, 8);
+        db.fails("SET shardid.shards = 'all'", "42501");
+        db.run("RESET ALL");
+        assert_unlisted(&mut db, 8);
+        assert_issues(&mut db, 7);
+    }
+    let mut db = server.owner();
+    db.run("BEGIN; SET LOCAL shardid.shards = 'all'");
+    assert_unlisted(&mut db, 8);
+    db.run("ROLLBACK");
+    assert_unlisted(&mut db, 8);
+
+    // A connection option also replaces the value that PostgreSQL would fall back to.
+    for list in ["all", "8", ""] {
+        let mut psql = server.tool("psql");
+        psql.env("PGOPTIONS", format!("-c shardid.shards={list}")).arg("-XAtq");
+        for statement in ["SELECT next_id(8)", "RESET ALL", "SELECT next_id(8)"] {
+            psql.args(["-c", statement]);
+        }
+        let refused = psql.output().unwrap();
+        let errors = String::from_utf8_lossy(&refused.stderr);
+        assert_eq!(errors.matches("shard 8 is not in shardid.shards").count(), 2, "{refused:?}");
+    }
+    let mut psql = server.tool("psql");
+    psql.env("PGOPTIONS", "-c shardid.shards=8").args(["-XAt", "-U", "postgres"]);
+    assert_eq!(output_of(psql.args(["-c", "SELECT id_shard(next_id(8))"])), "8\n");
 }

@@ -2,7 +2,7 @@
 
 use harness::{Server, Setup};
 
-use super::{operate, refused, roles_in_initial_privileges, run};
+use crate::administration::{operate, refused, roles_in_initial_privileges, run};
 
 #[test]
 fn what_a_restore_brought_is_repaired_and_what_was_granted_by_hand_stays() {
