@@ -76,6 +76,19 @@ fn an_old_snapshot_cannot_compile_a_fence_away() {
 }
 
 #[test]
+fn an_old_snapshot_cannot_list_a_shard_that_was_released_while_it_was_unlisted() {
+    let server = sql_server(Setup::default());
+    let (mut db, mut old) = (server.owner(), server.owner());
+    db.run("SELECT shardid.configure('shards', '0-3')");
+    old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE shardid.fences");
+    db.run("CALL shardid.release(5, NULL)");
+    let widen = "SELECT shardid.configure('shards', 'all')";
+    old.fails(widen, "40001");
+    old.run(&format!("ROLLBACK; {widen}"));
+    assert_shows(&db.fails("SELECT next_id(5)", "55000"), &["fenced"]);
+}
+
+#[test]
 fn an_adoption_allows_ids_unless_a_savepoint_could_undo_it() {
     let server = sql_server(Setup::default());
     let (mut db, mut other) = (server.owner(), server.owner());

@@ -101,6 +101,7 @@ DECLARE
     typed jsonb;
     settings shardid._settings;
     bounds bigint[];
+    digest text;
 BEGIN
     LOCK shardid.settings IN SHARE ROW EXCLUSIVE MODE;
     typed := (SELECT jsonb_object_agg(name, value) FROM shardid.settings);
@@ -117,8 +118,10 @@ BEGIN
          states AS (SELECT shard, EXISTS (SELECT FROM listed WHERE shards @> shard) AND shard NOT IN (TABLE fenced) AS open FROM edges),
          changes AS (SELECT shard, open <> lag(open, 1, false) OVER (ORDER BY shard) AS changed FROM states)
     SELECT coalesce(array_agg(shard ORDER BY shard), '{}') INTO bounds FROM changes WHERE changed;
+    -- The fence of an unlisted shard moves no bound. It must change the text too, or _define would miss that a snapshot hides it.
+    digest := encode(sha256(array_send(ARRAY(SELECT shard_id FROM shardid.fences WHERE fenced ORDER BY 1))), 'hex');
     PERFORM shardid._define('shardid._is_open(bigint)', 'boolean', CASE WHEN bounds = '{0,2147483648}' THEN 'SELECT true' ELSE
-        format('SELECT (pg_catalog.width_bucket($1, %L::bigint[]) OPERATOR(pg_catalog.&) 1)::boolean', bounds) END);
+        format('SELECT (pg_catalog.width_bucket($1, %L::bigint[]) OPERATOR(pg_catalog.&) 1)::boolean /* %s */', bounds, digest) END);
 
     -- A constant array, so that no call looks a name up. Under pg_tle, a restore brings the counters later.
     PERFORM shardid._define('shardid._sequence(integer)', 'regclass', CASE
