@@ -94,16 +94,23 @@ fn the_reference_names_every_public_function_view_and_setting() {
 }
 
 #[test]
-fn the_errors_page_quotes_messages_that_exist() {
+fn the_errors_page_and_the_source_agree_on_55000() {
     let folders = ["src", "crates/shardid/src/counter", "sql/common", "sql/native", "sql/plain"];
     let files = folders.into_iter().flat_map(|folder| files_under(&project_path(folder)));
     let source: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
     let page = read("docs/reference/errors.md");
     let messages: Vec<_> =
         page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
-    assert!(!messages.is_empty());
-    for message in messages {
-        assert!(message.split('…').all(|part| source.contains(part.trim())), "{message}");
+    let quotes = |row: &str, text: &str| row.split('…').all(|part| text.contains(part.trim()));
+    for message in &messages {
+        assert!(quotes(message, &source), "no source has {message}");
+    }
+    let raised = source.split("RAISE object_not_in_prerequisite_state USING").skip(1);
+    let raised: Vec<_> =
+        raised.filter_map(|rest| rest.split(';').next()?.split('\'').nth(1)).collect();
+    assert!(!raised.is_empty());
+    for text in raised {
+        assert!(messages.iter().any(|row| quotes(row, text)), "the page lacks {text}");
     }
 }
 
