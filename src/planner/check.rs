@@ -2,24 +2,22 @@
 
 use std::cell::Cell;
 
-use pgrx::pg_sys::{NodeTag, ParamListInfo};
+use pgrx::pg_sys::ParamListInfo;
+use rustc_hash::FxHashSet;
 use shardid::{Error, Kind, Layout, otid};
 
 use super::column::Column;
 use super::function::{Call, Role};
 use super::query::{Part, Query, Scope};
-use super::settings;
 use super::tree::{Node, Shape};
+use super::{literal, settings};
 use crate::pg::local::BackendLocal;
-use crate::pg::report::{or_raise, warn};
+use crate::pg::report::{raise, warn};
 
+/// The last query that this planning has checked. It is only ever compared.
+static CHECKED: BackendLocal<Cell<Option<Query>>> = BackendLocal::new(Cell::new(None));
 /// A planning may come upon one call several times, and warns of it once.
 static WARNED: BackendLocal<Cell<Vec<String>>> = BackendLocal::new(Cell::new(Vec::new()));
-
-#[inline]
-pub fn forget_warnings() {
-    WARNED.take();
-}
 
 /// What depends on an expression.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,14 +31,39 @@ enum Stake {
 
 struct Check {
     parameters: ParamListInfo,
+    /// The definitions of columns that were visited because rows are chosen by them.
+    followed: FxHashSet<Node>,
+    mistakes: Vec<(Error, Stake)>,
     over_barriers: Vec<Query>,
+}
+
+#[inline]
+pub fn begin_planning() {
+    CHECKED.set(None);
+}
+
+/// Like `layouts`, unless that has just been done.
+pub fn statement(query: Query, parameters: ParamListInfo) -> Vec<Query> {
+    match CHECKED.replace(Some(query)) {
+        Some(last) if last == query => return Vec::new(),
+        Some(_) => {}
+        None => WARNED.set(Vec::new()),
+    }
+    layouts(query, parameters)
 }
 
 /// Returns the queries that take the time of a column of a `security_barrier` view, since the same
 /// walk finds them. `parameters` are those of the planning, or null.
 pub fn layouts(query: Query, parameters: ParamListInfo) -> Vec<Query> {
-    let mut check = Check { parameters, over_barriers: Vec::new() };
+    let mut check = Check {
+        parameters,
+        followed: FxHashSet::default(),
+        mistakes: Vec::new(),
+        over_barriers: Vec::new(),
+    };
     check.query(&Scope::top(query), Stake::Reading);
+    check.mistakes.sort_by_key(|(_, stake)| *stake != Stake::Choosing);
+    check.mistakes.into_iter().for_each(|(error, stake)| report(error, stake));
     check.over_barriers
 }
 
@@ -50,8 +73,9 @@ impl Check {
         let feeds = stake != Stake::Reading || query.changes_rows();
         query.for_each_part(|node, part| {
             let stake = match part {
-                _ if stake == Stake::Choosing => Stake::Choosing,
                 Part::Condition if feeds => Stake::Choosing,
+                Part::Output if stake == Stake::Choosing => Stake::Choosing,
+                Part::From if stake == Stake::Choosing && query.has_arms() => Stake::Choosing,
                 Part::From | Part::With if feeds => Stake::Feeding,
                 Part::With if query.with_list_changes_rows() => Stake::Feeding,
                 _ => Stake::Reading,
@@ -64,17 +88,28 @@ impl Check {
         if let Some(query) = Query::of(node) {
             return self.query(&Scope { query, outer: Some(scope) }, stake);
         }
+        // Of `id_decode`, the fields after the first do not depend on the time.
+        if let Some((row, field @ (2 | 3))) = node.field()
+            && let Some(mut call) = Call::of(row).filter(|call| call.function.role == Role::Decode)
+        {
+            call.function.role = if field == 2 { Role::Shard } else { Role::Sequence };
+            self.decoding(call, scope, stake);
+            return row.for_each_child(|child| self.visit(child, scope, stake));
+        }
         match node.shape() {
             // A sub-select's column is checked where it is written, and again where it chooses rows.
             Shape::Var(var) => {
                 if stake == Stake::Choosing
                     && let Some((expression, scope)) = scope.definition(var)
+                    && self.followed.insert(expression)
                 {
                     self.visit(expression, &scope, stake);
                 }
                 return;
             }
-            Shape::Call(..) => _ = self.decoding(node, scope, stake),
+            Shape::Call(..) => {
+                _ = Call::of(node).and_then(|call| self.decoding(call, scope, stake))
+            }
             Shape::Operator(_, left, right) => {
                 self.comparison(left, right, scope, stake);
                 self.comparison(right, left, scope, stake);
@@ -84,8 +119,9 @@ impl Check {
         node.for_each_child(|child| self.visit(child, scope, stake));
     }
 
-    fn decoding(&mut self, node: Node, scope: &Scope, stake: Stake) -> Option<()> {
-        let call = Call::of(node).filter(|call| call.function.role != Role::Floor)?;
+    fn decoding(&mut self, call: Call, scope: &Scope, stake: Stake) -> Option<()> {
+        matches!(call.function.role, Role::Time | Role::Decode | Role::Shard | Role::Sequence)
+            .then_some(())?;
         let origin = scope.origin(call.id())?;
         if call.function.role == Role::Time
             && origin.behind_barrier
@@ -96,46 +132,53 @@ impl Check {
         self.judge(call, Column::open(origin)?, stake)
     }
 
-    fn comparison(&self, id: Node, bound: Node, scope: &Scope, stake: Stake) -> Option<()> {
+    fn comparison(&mut self, id: Node, bound: Node, scope: &Scope, stake: Stake) -> Option<()> {
         let floor = floor_in(bound, scope)?;
         self.judge(floor, Column::open(scope.origin(id)?)?, stake)
     }
 
-    fn judge(&self, call: Call, column: Column, stake: Stake) -> Option<()> {
-        (call.function.has_support()
-            && call.function.role != Role::Helper
-            && settings::check_layouts())
-        .then_some(())?;
-        let (own, used) = (column.layout(call.function)?, call.layout().fold(self.parameters)?);
+    fn judge(&mut self, call: Call, column: Column, stake: Stake) -> Option<()> {
+        (call.function.has_support() && settings::check_layouts()).then_some(())?;
+        let own = column.layout(call.function)?;
+        let used = literal::layout(call.layout(), self.parameters)?;
         if !agree(call.function.role, own, used) {
-            report(misread(call, &column, own, used), stake);
+            self.mistakes.push((misread(call, &column, own, used), stake));
         }
         Some(())
     }
 }
 
-/// The call in `id_floor(…)`, `id_floor(…) - 1`, `(SELECT id_floor(…))` or a column that stands for one.
+/// The call in `id_floor(…)`, `id_floor(…) - n`, `least(id_floor(…), n)`, `(SELECT id_floor(…))`
+/// or a column that stands for one.
 fn floor_in(bound: Node, scope: &Scope) -> Option<Call> {
     let bound = bound.uncast();
+    if let Some(choices) = bound.choices() {
+        return choices.items().find_map(|choice| floor_in(choice, scope));
+    }
     match bound.shape() {
         Shape::Call(..) => Call::of(bound).filter(|call| call.function.role == Role::Floor),
-        Shape::Operator(_, left, right) if right.tag() == NodeTag::T_Const => floor_in(left, scope),
-        Shape::Var(var) => scope.definition(var).and_then(|(bound, scope)| floor_in(bound, &scope)),
-        _ => {
-            let query = Query::of(bound.subselect()?)?;
-            floor_in(query.output(1)?, &Scope { query, outer: Some(scope) })
+        // One floor less another counts from a new epoch, and may well be right.
+        Shape::Operator(_, left, right) => {
+            floor_in(left, scope).filter(|_| floor_in(right, scope).is_none())
         }
+        Shape::Var(var) => scope.definition(var).and_then(|(bound, scope)| floor_in(bound, &scope)),
+        _ => match bound.subselect().and_then(Query::of) {
+            Some(query) => floor_in(query.output(1)?, &Scope { query, outer: Some(scope) }),
+            None => floor_in(bound.under_extreme()?, scope),
+        },
     }
 }
 
-/// Whether such a function gives the same results in both layouts.
+/// With the same times, other widths are a way to read a part of the shard, such as Twitter's data centre.
 fn agree(role: Role, own: Layout, used: Layout) -> bool {
-    let read = |layout: Layout| match role {
-        Role::Shard => (layout.sequence_bits(), layout.max_shard()),
-        Role::Sequence => (layout.sequence_bits(), 0),
-        _ => (layout.shard_bits() + layout.sequence_bits(), layout.epoch_ms()),
-    };
-    read(own) == read(used)
+    let times = |layout: Layout| (layout.shard_bits() + layout.sequence_bits(), layout.epoch_ms());
+    let same_sequence = own.sequence_bits() == used.sequence_bits();
+    match role {
+        _ if times(own) == times(used) => true,
+        Role::Shard => same_sequence && own.shard_bits() == used.shard_bits(),
+        Role::Sequence => same_sequence,
+        _ => false,
+    }
 }
 
 fn misread(call: Call, column: &Column, own: Layout, used: Layout) -> Error {
@@ -153,7 +196,7 @@ fn misread(call: Call, column: &Column, own: Layout, used: Layout) -> Error {
 
 fn report(error: Error, stake: Stake) {
     if stake == Stake::Choosing {
-        return or_raise(|| Err(error.detail("The statement would change the wrong rows.")));
+        raise(error.detail("The statement would change the wrong rows."));
     }
     let mut warned = WARNED.take();
     if !warned.contains(&error.0.message) {

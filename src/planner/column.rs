@@ -9,9 +9,10 @@ use pgrx::pg_sys::{self, Oid};
 use shardid::internal::{parse_layout, quote};
 use shardid::{Layout, otid};
 
-use super::function::{Call, Function, LayoutArgument, Role, may_execute};
+use super::function::{Call, Function, Role};
+use super::literal;
 use super::query::Origin;
-use super::tree::{Node, Shape};
+use super::tree::Node;
 
 // pgrx has no binding for this.
 unsafe extern "C-unwind" {
@@ -69,10 +70,7 @@ impl Column {
         };
         let call =
             Call::of(default.uncast()).filter(|call| call.function.role == Role::Generator)?;
-        Some(match call.layout() {
-            LayoutArgument::Computed(expression) if !is_foldable_by_reader(expression) => None,
-            layout => layout.fold(null_mut()),
-        })
+        Some(literal::layout(call.layout(), null_mut()))
     }
 
     fn trigger_layout(&self) -> Option<Option<Layout>> {
@@ -117,13 +115,6 @@ impl Column {
             })
         }
     }
-}
-
-/// Whether it is a call such as `app_layout()`. A role that only reads the table may not be allowed to make it.
-fn is_foldable_by_reader(expression: Node) -> bool {
-    // SAFETY: it only reads a variable.
-    let reader = unsafe { pg_sys::GetUserId() };
-    matches!(expression.shape(), Shape::Call(function, Node::NULL) if may_execute(reader, function))
 }
 
 /// The type right under a domain.

@@ -68,10 +68,11 @@ pub enum LayoutArgument {
     Computed(Node),
 }
 
-/// Most calls are of PostgreSQL's own functions, and need no lookup.
+/// Most calls are of PostgreSQL's own functions, and need no lookup. An extension that was created in
+/// single-user mode has OIDs below `FirstNormalObjectId`.
 #[inline]
 pub fn is_built_in(function: Oid) -> bool {
-    function.to_u32() < pg_sys::FirstNormalObjectId
+    function.to_u32() < pg_sys::FirstGenbkiObjectId
 }
 
 impl Function {
@@ -181,24 +182,6 @@ impl LayoutArgument {
         match expression.shape() {
             Shape::Const(Some(word)) => Self::Known(Layout::from_stored(word.value() as u64)),
             _ => Self::Computed(expression),
-        }
-    }
-
-    /// The layout, if the planner will fold it to a constant with these parameters.
-    pub fn fold(self, parameters: pg_sys::ParamListInfo) -> Option<Layout> {
-        let expression = match self {
-            Self::Known(layout) => return Some(layout),
-            Self::Computed(expression) => expression,
-        };
-        let mut global = pg_sys::PlannerGlobal { boundParams: parameters, ..Default::default() };
-        let mut root = pg_sys::PlannerInfo { glob: &raw mut global, ..Default::default() };
-        // SAFETY: folding needs no more of a root than this, as in expression_planner_with_deps.
-        let folded = unsafe {
-            Node::new(pg_sys::eval_const_expressions(&raw mut root, expression.as_ptr()))
-        };
-        match Self::of(folded) {
-            Self::Known(layout) => Some(layout),
-            Self::Computed(_) => None,
         }
     }
 }

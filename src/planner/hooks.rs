@@ -17,8 +17,6 @@ static NEXT_PLANNER: BackendLocal<Cell<pg_sys::planner_hook_type>> =
     BackendLocal::new(Cell::new(None));
 static NEXT_RELATION_INFO: BackendLocal<Cell<pg_sys::get_relation_info_hook_type>> =
     BackendLocal::new(Cell::new(None));
-/// The last query that came through `planner`. It is only ever compared.
-static CHECKED: BackendLocal<Cell<Option<Query>>> = BackendLocal::new(Cell::new(None));
 
 unsafe extern "C-unwind" {
     /// Without pgrx's guard, which would catch and rethrow every error of every planning.
@@ -40,11 +38,6 @@ pub fn register() {
     }
 }
 
-/// False for the statement whose planning loads the library.
-pub(super) fn has_checked(query: Query) -> bool {
-    CHECKED.get() == Some(query)
-}
-
 unsafe extern "C-unwind" fn planner(
     query: *mut pg_sys::Query,
     text: *const c_char,
@@ -53,22 +46,21 @@ unsafe extern "C-unwind" fn planner(
 ) -> *mut PlannedStmt {
     // SAFETY: the arguments are passed on. An error may jump over this frame, which has nothing to drop.
     unsafe {
-        check::forget_warnings();
-        let statement = Query::of(Node::new(query));
-        if statement.is_some_and(screen::may_concern_us) {
+        check::begin_planning();
+        if Query::of(Node::new(query)).is_some_and(screen::may_concern_us) {
             before_planning(query, parameters);
         }
-        CHECKED.set(statement);
         NEXT_PLANNER.get().unwrap_or(standard_planner)(query, text, options, parameters)
     }
 }
 
 /// Runs before `id_floor` of a constant is folded, and with that lost.
+#[inline(never)]
 #[pg_guard]
 unsafe extern "C-unwind" fn before_planning(query: *mut pg_sys::Query, parameters: ParamListInfo) {
     // SAFETY: the planner owns the query until it ends.
     let Some(query) = Query::of(unsafe { Node::new(query) }) else { return };
-    for query in check::layouts(query, parameters) {
+    for query in check::statement(query, parameters) {
         if settings::time_bounds() {
             Rewrite { scope: Scope::top(query), stage: Stage::Parsed }.query();
         }
@@ -86,7 +78,8 @@ unsafe extern "C-unwind" fn relation_info(
         if let Some(next) = NEXT_RELATION_INFO.get() {
             next(root, table, has_children, relation);
         }
-        if Planning::of(root).is_some_and(Planning::is_marked) {
+        // The mark is a dependency, and few plans have any.
+        if (*root).glob.as_ref().is_some_and(|global| !global.invalItems.is_null()) {
             before_conditions_are_placed(root, relation);
         }
     }
@@ -94,6 +87,7 @@ unsafe extern "C-unwind" fn relation_info(
 
 /// The planner has pulled up the views and simplified the conditions. It hands those to the
 /// relations once it has built all of them, and to a parent's children as it builds each.
+#[inline(never)]
 #[pg_guard]
 unsafe extern "C-unwind" fn before_conditions_are_placed(
     root: *mut PlannerInfo,
@@ -101,6 +95,9 @@ unsafe extern "C-unwind" fn before_conditions_are_placed(
 ) {
     // SAFETY: the planner passed both, and builds the relation at this moment.
     let (Some(planning), relation) = (unsafe { (Planning::of(root), &*relation) }) else { return };
+    if !planning.is_marked() {
+        return;
+    }
     let rewrite =
         Rewrite { scope: Scope::top(planning.query), stage: Stage::Simplified(planning.root.glob) };
     if relation.reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL && planning.is_at_first_table() {

@@ -9,6 +9,7 @@ mod function;
 pub mod hooks;
 mod implied;
 mod indexes;
+mod literal;
 mod planning;
 mod query;
 mod screen;

@@ -48,20 +48,18 @@ impl Planning<'_> {
             .map(|item| unsafe { (*item.as_ptr::<pg_sys::PlanInvalItem>()).hashValue })
     }
 
-    /// Notes that the statement calls one of our functions, and returns whether that is news. As a
-    /// dependency of the plan, the note ends with the planning, whether that nests or fails.
-    pub fn mark(self, function: Oid) -> bool {
+    /// Notes that the statement calls one of our functions. As a dependency of the plan, the note
+    /// ends with the planning, whether that nests or fails.
+    pub fn mark(self, function: Oid) {
         // SAFETY: catalog lookups, and the root is the planner's own.
         unsafe {
             let (support, none) = (pg_sys::get_func_support(function), pg_sys::Datum::from(0));
             let cache = SysCacheIdentifier::PROCOID as i32;
             MARK.set(pg_sys::GetSysCacheHashValue(cache, support.into(), none, none, none));
-            let is_news = !self.is_marked();
-            if is_news {
+            if !self.is_marked() {
                 let root = std::ptr::from_ref(self.root).cast_mut();
                 pg_sys::record_plan_function_dependency(root, support);
             }
-            is_news
         }
     }
 

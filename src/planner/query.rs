@@ -28,6 +28,8 @@ pub enum Source {
     },
     /// A join or a grouping, with the expression that each of its columns stands for.
     Aliases(Node),
+    /// A call in `FROM`.
+    Function(Node),
     Other,
 }
 
@@ -58,18 +60,28 @@ impl Query {
         !matches!(self.fields().commandType, CmdType::CMD_SELECT | CmdType::CMD_INSERT)
     }
 
-    /// True of `SELECT 1`, and of an `INSERT` of one row that returns nothing.
+    /// True of a query without tables, and of a plain `INSERT` of one row.
     #[inline]
-    pub fn reads_no_column(self) -> bool {
+    pub fn searches_no_table(self) -> bool {
         let query = self.fields();
-        // SAFETY: a query that has been parsed has a join tree, or null.
-        let has_from =
-            unsafe { query.jointree.as_ref() }.is_some_and(|from| !from.fromlist.is_null());
-        !(has_from || query.hasSubLinks || self.changes_rows())
-            && query.cteList.is_null()
-            && query.setOperations.is_null()
-            && query.returningList.is_null()
-            && query.onConflict.is_null()
+        if query.hasSubLinks || !query.cteList.is_null() {
+            return false;
+        }
+        // SAFETY: an INSERT has a join tree, and a range table holds such entries.
+        unsafe {
+            if query.commandType == CmdType::CMD_INSERT {
+                return (*query.jointree).fromlist.is_null() && query.onConflict.is_null();
+            }
+            !Node::new(query.rtable).items().any(|entry| {
+                let kind = (*entry.as_ptr::<pg_sys::RangeTblEntry>()).rtekind;
+                matches!(kind, RTEKind::RTE_RELATION | RTEKind::RTE_SUBQUERY)
+            })
+        }
+    }
+
+    /// A `UNION`, `INTERSECT` or `EXCEPT`. Its columns refer only to those of its first arm.
+    pub fn has_arms(self) -> bool {
+        !self.fields().setOperations.is_null()
     }
 
     pub fn with_list_changes_rows(self) -> bool {
@@ -86,7 +98,7 @@ impl Query {
 
     /// Visits every part that users write expressions in. Each statement pays for this, so it goes
     /// straight to what `query_tree_walker` would take several times as long to reach.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_part(self, mut visit: impl FnMut(Node, Part)) {
         let query = self.fields();
         let mut part = |pointer: *mut pg_sys::Node, part| {
@@ -105,6 +117,22 @@ impl Query {
                 }
             }
             part(query.havingQual, Part::Condition);
+            part(query.cteList.cast(), Part::With);
+            for entry in Node::new(query.rtable).items() {
+                let entry = &*entry.as_ptr::<pg_sys::RangeTblEntry>();
+                part(entry.securityQuals.cast(), Part::Condition);
+                if entry.rtekind == RTEKind::RTE_RELATION {
+                    continue;
+                }
+                part(entry.subquery.cast(), Part::From);
+                part(entry.functions.cast(), Part::From);
+                #[cfg(feature = "pg18")]
+                part(entry.groupexprs.cast(), Part::Output);
+            }
+            part(query.targetList.cast(), Part::Output);
+            if query.commandType == CmdType::CMD_SELECT {
+                return;
+            }
             #[cfg(any(feature = "pg17", feature = "pg18"))]
             part(query.mergeJoinCondition, Part::Condition);
             #[cfg(not(any(feature = "pg13", feature = "pg14")))]
@@ -113,19 +141,9 @@ impl Query {
                 part(action.qual, Part::Condition);
                 part(action.targetList.cast(), Part::Output);
             }
-            part(query.cteList.cast(), Part::With);
-            for entry in Node::new(query.rtable).items() {
-                let entry = &*entry.as_ptr::<pg_sys::RangeTblEntry>();
-                part(entry.subquery.cast(), Part::From);
-                part(entry.functions.cast(), Part::From);
-                part(entry.securityQuals.cast(), Part::Condition);
-                #[cfg(feature = "pg18")]
-                part(entry.groupexprs.cast(), Part::Output);
-            }
+            part(query.returningList.cast(), Part::Output);
+            part(query.onConflict.cast(), Part::Output);
         }
-        part(query.targetList.cast(), Part::Output);
-        part(query.returningList.cast(), Part::Output);
-        part(query.onConflict.cast(), Part::Output);
     }
 
     /// Replaces each `WHERE` and `ON` condition, and each list of a policy's conditions.
@@ -233,6 +251,11 @@ impl Scope<'_> {
                         list.find(|(with, _)| libc::strcmp(with.ctename, entry.ctename) == 0)?;
                     Source::With { query, levels_up }
                 }
+                RTEKind::RTE_FUNCTION if Node::new(entry.functions).item(1) == Node::NULL => {
+                    let only = Node::new(entry.functions).item(0);
+                    let only = only.as_ptr::<pg_sys::RangeTblFunction>().as_ref()?;
+                    Source::Function(Node::new(only.funcexpr))
+                }
                 RTEKind::RTE_JOIN => Source::Aliases(Node::new(entry.joinaliasvars)),
                 #[cfg(feature = "pg18")]
                 RTEKind::RTE_GROUP => Source::Aliases(Node::new(entry.groupexprs)),
@@ -241,7 +264,7 @@ impl Scope<'_> {
         }
     }
 
-    /// The expression that a column of a sub-select or a join stands for, and where it is written.
+    /// The expression that a column of a sub-select, a join or a call stands for, and where it is written.
     pub fn definition(&self, var: Var) -> Option<(Node, Scope<'_>)> {
         let scope = self.up(var.levels_up)?;
         let inside =
@@ -252,6 +275,7 @@ impl Scope<'_> {
             Source::Aliases(expressions) => {
                 Some((expressions.item(usize::try_from(var.column).ok()?.checked_sub(1)?), *scope))
             }
+            Source::Function(call) => Some((call, *scope)),
             Source::Table { .. } | Source::Other => None,
         }
     }

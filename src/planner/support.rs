@@ -6,7 +6,7 @@ use pgrx::{Internal, pg_sys::Datum};
 use super::planning::Planning;
 use super::query::Scope;
 use super::tree::{Node, Shape};
-use super::{build, check, hooks, implied};
+use super::{build, check, implied};
 
 /// A null pointer declines the request.
 pub fn answer(request: Internal) -> Internal {
@@ -37,10 +37,8 @@ fn simplify(planning: Planning, call: &pg_sys::FuncExpr) -> Option<Node> {
         // SAFETY: a call's arguments are a list of nodes.
         return implied::simplify(&Scope::top(planning.query), unsafe { Node::new(call.args) });
     }
-    let statement = planning.outermost().query;
-    if planning.mark(call.funcid) && !hooks::has_checked(statement) {
-        check::layouts(statement, planning.parameters());
-    }
+    planning.mark(call.funcid);
+    check::statement(planning.outermost().query, planning.parameters());
     None
 }
 

@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 const EXTREMES: [u32; 2] = [2115, 2131];
 
 /// Null, or a node that lives until the planning ends. None is kept longer than that.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Node(*mut pg_sys::Node);
 
 #[derive(Clone, Copy)]
@@ -170,6 +170,27 @@ impl Node {
             EXTREMES.contains(&aggregate.aggfnoid.to_u32()).then_some(())?;
             Self::new(aggregate.args).item(0).target()
         }
+    }
+
+    /// The list of arguments of `least`, `greatest` or `coalesce`, whose value is one of them.
+    pub fn choices(self) -> Option<Self> {
+        // SAFETY: each arm reads the struct that the tag names.
+        unsafe {
+            Some(Self::new(match self.tag() {
+                NodeTag::T_MinMaxExpr => (*self.as_ptr::<pg_sys::MinMaxExpr>()).args,
+                NodeTag::T_CoalesceExpr => (*self.as_ptr::<pg_sys::CoalesceExpr>()).args,
+                _ => return None,
+            }))
+        }
+    }
+
+    /// The row and the field's number in `(row).field`.
+    pub fn field(self) -> Option<(Self, i16)> {
+        // SAFETY: the tag says what it is.
+        (self.tag() == NodeTag::T_FieldSelect).then(|| unsafe {
+            let field = &*self.as_ptr::<pg_sys::FieldSelect>();
+            (Self::new(field.arg), field.fieldnum)
+        })
     }
 
     /// The query of `(SELECT …)`.

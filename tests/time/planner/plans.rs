@@ -295,6 +295,25 @@ fn the_hook_of_an_extension_that_was_loaded_first_still_runs() {
 }
 
 #[test]
+fn the_settings_hold_when_the_library_loads_in_a_parallel_query() {
+    let settings = ["shardid.enable_time_bounds = off", "shardid.check_layouts = off"];
+    let server = Setup { settings: &settings, ..Setup::default() }.start();
+    server.owner().run(
+        "CREATE FUNCTION shown(id bigint) RETURNS text LANGUAGE plpgsql PARALLEL SAFE AS $$ BEGIN
+             PERFORM id_shard(id);
+             RETURN current_setting('shardid.enable_time_bounds') || ' ' || current_setting('shardid.check_layouts');
+         END $$",
+    );
+    // Without workers, the leader loads it in parallel mode. With one, the worker does.
+    for workers in [0, 1] {
+        let mut db = server.owner();
+        let force = server.installation.force_parallel_setting();
+        db.run(&format!("SET {force} = on; SET max_parallel_workers = {workers}"));
+        assert_eq!((db.text("SELECT shown(1)"), db.notices()), ("off off".into(), vec![]));
+    }
+}
+
+#[test]
 fn a_database_of_the_last_release_is_planned_as_before_until_it_is_updated() {
     let server = Setup::default().start_release("0.1.0");
     let mut db = server.owner();

@@ -9,7 +9,10 @@ const COLUMNS: [(&str, &str, &str); 3] = [
     ("narrow", "id_time(#, 'js53')", "js53"),
     ("sent", "otid_time(#)", "41/0/22@1970-01-01"),
 ];
-const SOURCES: [&str; 7] = ["flat", "parted", "indexed", "guarded", "arms", "barrier", "grouped"];
+const SOURCES: [&str; 10] = [
+    "flat", "parted", "indexed", "guarded", "arms", "barrier", "grouped", "mixed", "padded",
+    "parent",
+];
 
 const SCHEMA: &str = "
     CREATE TABLE flat (n serial, id bigint, narrow bigint, sent otid);
@@ -35,6 +38,13 @@ const SCHEMA: &str = "
     CREATE VIEW arms AS TABLE flat UNION ALL TABLE parted UNION ALL SELECT * FROM indexed WHERE n > 3;
     CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM parted WHERE n % 4 > 0;
     CREATE VIEW grouped AS SELECT DISTINCT * FROM flat;
+    CREATE VIEW mixed AS SELECT n, id + 0 AS id, narrow, sent FROM flat UNION ALL (TABLE indexed OFFSET 0)
+        UNION ALL SELECT 0, id_floor('2025-03-09 08:00Z'), NULL, NULL UNION ALL TABLE barrier;
+    CREATE VIEW padded AS SELECT a.n, b.id, b.narrow, b.sent FROM flat a
+        LEFT JOIN (SELECT n, id, coalesce(narrow, 0) AS narrow, sent FROM indexed) b ON b.n = a.n + 3;
+    CREATE TABLE parent (LIKE flat);
+    CREATE TABLE child (extra int, CHECK (id_time(id) >= '2025-03-09 08:00Z')) INHERITS (parent); CREATE INDEX ON child (id);
+    INSERT INTO parent TABLE flat; INSERT INTO child SELECT * FROM flat WHERE id >= id_floor('2025-03-09 08:00Z');
     CREATE TABLE times (at timestamptz);
     INSERT INTO times VALUES (NULL), ('infinity'), ('-infinity'), ('2025-03-09 08:00Z'), ('2025-03-09 08:00:00.0005Z');
     SET TimeZone = 'America/Los_Angeles'; SET jit = off";
