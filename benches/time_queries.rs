@@ -50,8 +50,10 @@ pub fn by_time(bench: &mut Bench) {
     at_most("`id_time` to `id_floor`, at the worst", ratios.into_iter().fold(0.0, f64::max), 1.2);
 }
 
-const STATEMENTS: [&str; 7] = [
+const STATEMENTS: [&str; 9] = [
     "SELECT 1",
+    "SELECT * FROM generate_series(1, 3)",
+    "SELECT * FROM users",
     "SELECT * FROM users WHERE id = 7",
     "INSERT INTO users (name) VALUES ('x')",
     "INSERT INTO users (name) VALUES ('x') RETURNING id",
