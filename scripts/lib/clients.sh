@@ -1,9 +1,22 @@
 # shellcheck shell=bash
-# Sourced by scripts/test: installs the drivers and the pooler for tests/clients. Where their
+# Sourced by scripts/test: installs the drivers and the programs that tests/clients runs. Where their
 # interpreters cannot be had, it sets `skipped` to the arguments that leave those tests out.
-# shellcheck disable=SC2034  # scripts/test reads `skipped`
+# shellcheck disable=SC2034,SC2154  # scripts/test reads `skipped`, and sets `scratch`
 # shellcheck source=scripts/lib/drivers.sh
 source "$(dirname "${BASH_SOURCE[0]}")/drivers.sh"
+
+# Unpacks the distribution's exporter and promtool into $1. Installing them would add services to the machine.
+fetch_prometheus() {
+    local download=$scratch/prometheus package=promtool deb
+    has_apt || die "no apt here: put prometheus-postgres-exporter and promtool into $1"
+    step "Missing postgres_exporter and promtool: unpacking the distribution's packages into $1"
+    refresh_apt
+    apt_offers promtool 2 || package=prometheus
+    mkdir "$download"
+    (cd "$download" && apt-get download -qq prometheus-postgres-exporter "$package")
+    for deb in "$download"/*.deb; do dpkg-deb -x "$deb" "$download"; done
+    install -D -t "$1" "$download"/usr/bin/{prometheus-postgres-exporter,promtool}
+}
 
 skipped=()
 will_run clients || return 0
@@ -13,9 +26,23 @@ if [ -n "$interpreter_advice" ]; then
     skipped=(--skip clients::)
     return 0
 fi
-# shellcheck disable=SC2119  # no packages beyond the requirements
-need_venv
+need_examples_venv
 need_node_modules
-PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || need_packages pgbouncer
-ruby -e 'require "logger"; require "active_record"; require "pg"' 2>/dev/null || need_packages ruby-activerecord ruby-pg
 export SHARDID_PYTHON=$venv/bin/python SHARDID_NODE_MODULES=$node_project/node_modules
+! node_has 20.19 || export SHARDID_RECENT_NODE=1
+find_python 3.12
+if [ -n "$python" ]; then
+    need_venv -r examples/django/requirements-6.txt
+    export SHARDID_DJANGO_6_PYTHON=$venv/bin/python
+fi
+
+PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || need_packages pgbouncer
+need_ruby
+need_jdk
+export SHARDID_JDBC=${SHARDID_JDBC:-/usr/share/java/postgresql.jar}
+[ -e "$SHARDID_JDBC" ] || need_packages libpostgresql-jdbc-java
+export SHARDID_PROMETHEUS=$cache/clients/prometheus
+[ -x "$SHARDID_PROMETHEUS/promtool" ] || fetch_prometheus "$SHARDID_PROMETHEUS"
+
+export SHARDID_DECODER=$target/examples/debug/decode
+cargo build -q --manifest-path examples/decoders/Cargo.toml --target-dir "$target/examples"

@@ -3,9 +3,9 @@
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
 
-python_will_do() { "$1" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+python_has() { "$1" -c "import ensurepip, sys; sys.exit(sys.version_info < (${2/./,}))" 2>/dev/null; }
 
-node_will_do() { node -e 'process.exit(parseInt(process.versions.node) < 18 ? 1 : 0)' 2>/dev/null; }
+node_has() { printf '%s\n' "v$1" "$(node --version 2>/dev/null)" | sort -CV; }
 
 apt_offers() {
     local candidate
@@ -15,56 +15,67 @@ apt_offers() {
     dpkg --compare-versions "$candidate" ge "$2"
 }
 
-# Sets `python` to one that runs the examples, or to nothing if there is none to be had.
+# Sets `python` to one of version $1 or later, or to nothing if there is none to be had.
 find_python() {
     local conda=$cache/conda/python
     for python in python3 /usr/bin/python3 "$conda/bin/python"; do
-        ! python_will_do "$python" || return 0
+        ! python_has "$python" "$1" || return 0
     done
-    if apt_offers python3-venv 3.11; then
+    if apt_offers python3-venv "$1"; then
         need_packages python3-venv
         python=/usr/bin/python3
     elif has_micromamba; then
-        fetch_from_conda "Python 3.11 or later" "$conda" python=3.12
+        fetch_from_conda "Python $1 or later" "$conda" python=3.12
     else
         python=
     fi
 }
 
-# Puts a Node.js that runs the examples on PATH, if there is one to be had.
+# Puts a Node.js that runs the examples on PATH, if there is one to be had. TypeORM and Prisma need
+# 20.19, and the rest 18.
 find_node() {
     local conda=$cache/conda/node
-    ! node_will_do || return 0
+    ! node_has 20.19 || return 0
     if [ -x "$conda/bin/node" ]; then
+        PATH=$conda/bin:$PATH
+    elif has_micromamba; then
+        fetch_from_conda "Node.js 20.19 or later" "$conda" 'nodejs>=22.13'
         PATH=$conda/bin:$PATH
     elif ! command -v node >/dev/null && apt_offers nodejs 18; then
         need_packages nodejs
-    elif has_micromamba; then
-        fetch_from_conda "Node.js 18 or later" "$conda" 'nodejs>=18'
-        PATH=$conda/bin:$PATH
     fi
 }
 
 # Sets `interpreter_advice` to what the user must install, or to nothing if both are now here.
 find_interpreters() {
     local wanted=
-    find_python
+    find_python 3.11
     find_node
     [ -n "$python" ] || wanted="Python 3.11 or later (with venv)"
-    node_will_do || wanted+="${wanted:+ and }Node.js 18 or later"
+    node_has 18 || wanted+="${wanted:+ and }Node.js 18 or later"
     # shellcheck disable=SC2034  # for the scripts that source this
     interpreter_advice=${wanted:+put $wanted on PATH, or install micromamba, which fetches what is missing}
 }
 
-# Sets `venv` to an environment of `python` with the examples' requirements and any packages named.
+# Sets `venv` to an environment of `python` with what these arguments of `pip install` name.
 need_venv() {
-    venv=$cache/clients/python-$({ cat examples/*/requirements.txt && echo "$@"; } | cksum | cut -d' ' -f1)
+    venv=$cache/clients/python-$({ cat examples/*/requirements*.txt && echo "$@"; } | cksum | cut -d' ' -f1)
     [ ! -e "$venv/complete" ] || return 0
     step "Missing Python packages: installing them into $venv"
     "$python" -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet -r examples/sqlalchemy/requirements.txt -r examples/django/requirements.txt "$@" >&2
+    "$venv/bin/pip" install --quiet "$@" >&2
     touch "$venv/complete"
 }
+
+# The same with the examples' requirements, and any packages named.
+# shellcheck disable=SC2120  # the linter names some
+need_examples_venv() { need_venv -r examples/sqlalchemy/requirements.txt -r examples/django/requirements.txt "$@"; }
+
+need_ruby() {
+    ruby -e 'require "logger"; require "active_record"; require "pg"' 2>/dev/null || need_packages ruby-activerecord ruby-pg
+}
+
+need_jdk() { command -v javac >/dev/null || need_packages default-jdk-headless; }
 
 # Sets `node_project` to a directory with the Node example's node_modules in it.
 need_node_modules() {

@@ -1,6 +1,11 @@
 //! The programs under `examples/`, and the SQL of their page.
 
+mod decoders;
+mod jdbc;
 mod migrations;
+mod monitoring;
+mod node;
+mod pages;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -8,7 +13,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Edition, Server, Setup, assert_increasing, from_script, output_of, project_path};
+use harness::{
+    Edition, Server, Setup, assert_increasing, assert_shows, from_script, output_of, project_path,
+};
 
 /// A copy of one example that a test may edit, and a server where it has yet to create the extension.
 struct Example {
@@ -45,6 +52,7 @@ impl Example {
             self.server.tool("psql").get_envs().filter_map(|(name, value)| Some((name, value?))),
         );
         command.env("PATH", from_script("PATH")).env("PYTHONDONTWRITEBYTECODE", "1");
+        command.env("HOME", self.server.dir()).env("TMPDIR", self.server.dir());
         command
     }
 
@@ -64,6 +72,11 @@ fn assert_fails_saying(mut command: Command, words: &str) {
     let output = command.output().unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(!output.status.success() && printed.contains(words), "{command:?} printed:\n{printed}");
+}
+
+/// Unlike eprintln, this is shown for a test that passes.
+fn not_run(what: &str) {
+    writeln!(std::io::stderr(), "NOT RUN: {what}").unwrap();
 }
 
 fn all_own_rows(table: &str) -> String {
@@ -125,29 +138,45 @@ fn django_gives_each_object_its_own_key_and_makemigrations_finds_no_change() {
 }
 
 #[test]
-fn node_passes_ids_through_json_unrounded() {
-    let example = Example::named("node");
-    // A reader who has run the example has a node_modules of their own in it.
-    std::os::unix::fs::symlink(
-        from_script("SHARDID_NODE_MODULES"),
-        example.server.dir().join("node_modules"),
-    )
-    .unwrap();
-    let printed = output_of(&mut example.command("node", "ids.js"));
-    let mut lines: Vec<&str> = printed.lines().collect();
-    let rounded = lines.remove(3).strip_prefix("instagram numbers: ").unwrap();
-    assert!(rounded.split(' ').next().unwrap().parse::<u32>().unwrap() < 100, "{rounded}");
-    assert_eq!(
-        lines,
-        [
-            "strings: 1000 of 1000 unchanged",
-            "id_json: 1000 of 1000 unchanged",
-            "js53 numbers: 1000 of 1000 unchanged",
-            "next_id($1): shard 1341",
-            "otid_time: 0 ms from the client's",
-            r#"otid[]: {"plain":"{1,2}","cast":["1","2"]}"#,
-        ]
-    );
+fn django_needs_no_field_of_its_own_from_6_0() {
+    let Some(python) = std::env::var_os("SHARDID_DJANGO_6_PYTHON") else {
+        return not_run("the test of Django 6.0, which needs Python 3.12");
+    };
+    let example = Example::named("django");
+    let django_6 = |arguments| example.command(&python, arguments);
+    if example.server.installation.major() < 14 {
+        return assert_fails_saying(django_6("manage.py migrate"), "PostgreSQL 14 or later");
+    }
+    output_of(&mut django_6("manage.py migrate"));
+    assert_eq!(output_of(&mut django_6("manage.py bulk_insert")), all_own_rows("photos"));
+
+    for file in ["photos/models.py", "photos/migrations/0001_initial.py"] {
+        example.edit(file, "ShardedIdField(", "models.BigIntegerField(");
+    }
+    let check = "manage.py makemigrations --check --dry-run";
+    assert_eq!(output_of(&mut django_6(check)), "No changes detected\n");
+    assert_eq!(output_of(&mut django_6("manage.py bulk_insert")), all_own_rows("photos"));
+    assert_fails_saying(example.python("manage.py bulk_insert"), "DatabaseDefault");
+}
+
+#[test]
+fn rails_gives_each_row_its_own_key_and_schema_rb_keeps_the_default_but_not_otid() {
+    let example = Example::named("rails");
+    let mut db = example.server.owner();
+    let run = || output_of(&mut example.command("ruby", "photos.rb"));
+    assert_shows(&run(), &["CreatePhotos: migrated", &all_own_rows("photos")]);
+    assert_eq!(run(), all_own_rows("photos"));
+    assert_eq!(db.text("SELECT id_shard(id), count(*) FROM photos GROUP BY 1"), "5|10000");
+
+    db.run("CREATE TABLE messages (sent otid)");
+    let dump = r#"
+        require "logger"
+        require "active_record"
+        ActiveRecord::Base.establish_connection(adapter: "postgresql")
+        ActiveRecord::SchemaDumper.dump"#;
+    let schema = output_of(example.command("ruby", "-e").arg(dump));
+    assert_shows(&schema, &[r#"default: -> { "next_id((5)::bigint)" }"#, r#""sent""#]);
+    assert!(!schema.contains("otid"), "the page's warning is out of date:\n{schema}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The manual's SQL and the demos: a module for each page.
 
+mod citus;
 mod cluster;
 mod demos;
 mod fencing_tokens;

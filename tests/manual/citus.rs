@@ -1,0 +1,130 @@
+//! `examples/citus`, and what docs/guides/citus.md says, on a server that has Citus.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use harness::{Connection, Installation, Server, Setup, assert_shows, project_path};
+
+fn example(file: &str) -> String {
+    fs::read_to_string(project_path("examples/citus").join(file)).unwrap()
+}
+
+fn node(shard: usize) -> Server {
+    let own = example("node.conf").replace('1', &shard.to_string());
+    let mut node = Setup { without_extension: true, ..Setup::default() }.start();
+    node.configure(&[
+        &own,
+        "shared_preload_libraries = citus",
+        "citus.enable_statistics_collection = off",
+        "citus.shard_count = 6",
+        // Nodes reach each other, and themselves, by their sockets.
+        "citus.node_conninfo = 'sslmode=disable'",
+        &format!("citus.local_hostname = '{}'", node.dir().display()),
+    ]);
+    node.restart();
+    node.superuser().run("CREATE EXTENSION citus");
+    node
+}
+
+fn add(db: &mut Connection, function: &str, node: &Server) {
+    db.run(&format!("SELECT {function}('{}', 5432)", node.dir().display()));
+}
+
+/// The shards in the IDs of the photos with this caption.
+fn makers(db: &mut Connection, caption: &str) -> Vec<i64> {
+    db.ints(&format!(
+        "SELECT DISTINCT id_shard(id) FROM photos WHERE caption = '{caption}' ORDER BY 1"
+    ))
+}
+
+fn each_node_makes_the_ids_of_its_own_clients(nodes: &[Server]) {
+    for (shard, node) in (0..).zip(nodes) {
+        let db = &mut node.superuser();
+        let caption = format!("node {shard} of {}", nodes.len());
+        let insert = "INSERT INTO photos (user_id, caption)";
+        db.run(&format!("{insert} VALUES (1, '{caption}')"));
+        db.run(&format!("{insert} VALUES (2, '{caption}'), (3, '{caption}')"));
+        db.run(&format!("{insert} SELECT n, '{caption}' FROM generate_series(1, 1000) AS n"));
+        let mut copy = db.client.copy_in("COPY photos (user_id, caption) FROM STDIN").unwrap();
+        (0..1000).for_each(|n| writeln!(copy, "{n}\t{caption}").unwrap());
+        copy.finish().unwrap();
+        assert_eq!(makers(db, &caption), [shard]);
+    }
+}
+
+fn the_workers_make_the_ids_of_a_colocated_insert(db: &mut Connection, workers: &[i64]) {
+    let caption = format!("copy on {} workers", workers.len());
+    db.run(&format!(
+        "INSERT INTO photos (user_id, caption) SELECT user_id, '{caption}' FROM photos"
+    ));
+    assert_eq!(makers(db, &caption), workers);
+}
+
+fn a_shard_that_two_nodes_would_share_is_refused(db: &mut Connection, worker: &Server) {
+    db.run("CREATE TABLE likes (user_id bigint, id bigint DEFAULT next_id(0))");
+    db.run("SELECT create_distributed_table('likes', 'user_id')");
+    let pushed_down = db.fails("INSERT INTO likes SELECT user_id FROM photos", "55000");
+    assert_shows(&pushed_down, &["shard 0 is not in shardid.shards"]);
+
+    db.run("ALTER ROLE postgres SET shardid.shard_id = 0");
+    assert_shows(&worker.superuser().fails("SELECT next_id()", "55000"), &["shard 0"]);
+    db.run("ALTER ROLE postgres RESET shardid.shard_id");
+}
+
+fn a_table_is_converted_before_it_is_distributed(db: &mut Connection, worker: &Server) {
+    db.run("CREATE TABLE orders (id bigserial PRIMARY KEY, total numeric)");
+    db.run("INSERT INTO orders (total) VALUES (1)");
+    db.run(&example("orders.sql"));
+    worker.superuser().run("INSERT INTO orders (total) VALUES (2)");
+    assert_eq!(db.ints("SELECT total FROM orders ORDER BY id"), [1, 2]);
+    assert_eq!(db.int("SELECT id_shard(id) FROM orders WHERE total = 2"), 1);
+
+    for (column, refusal) in [("id", "partition column"), ("user_id", "OWNED BY")] {
+        db.run("CREATE TABLE late (user_id bigint, id bigserial, PRIMARY KEY (user_id, id))");
+        db.run(&format!("SELECT create_distributed_table('late', '{column}')"));
+        let error = db.client.batch_execute("SELECT shardid.convert('late', 0, 'id')").unwrap_err();
+        assert_shows(error.as_db_error().unwrap().message(), &[refusal]);
+        if column == "user_id" {
+            db.run("ALTER TABLE late ALTER id SET DEFAULT next_id()");
+            let insert = "INSERT INTO late VALUES (1) RETURNING id_shard(id)";
+            assert_eq!(worker.superuser().int(insert), 1);
+        }
+        db.run("DROP TABLE late");
+    }
+}
+
+#[test]
+fn ids_are_unique_whichever_node_makes_them() {
+    let shared = Installation::under_test().config("--sharedir");
+    if !Path::new(&shared).join("extension/citus.control").exists() {
+        // Unlike eprintln, this is shown for a test that passes.
+        return writeln!(std::io::stderr(), "NOT RUN: the test of Citus, which this server lacks")
+            .unwrap();
+    }
+    let nodes = [0, 1, 2, 3].map(node);
+    let db = &mut nodes[0].superuser();
+    add(db, "citus_set_coordinator_host", &nodes[0]);
+    add(db, "citus_add_node", &nodes[1]);
+    add(db, "citus_add_node", &nodes[2]);
+    db.run(&example("photos.sql"));
+    each_node_makes_the_ids_of_its_own_clients(&nodes[..3]);
+    the_workers_make_the_ids_of_a_colocated_insert(db, &[1, 2]);
+
+    add(db, "citus_add_node", &nodes[3]);
+    db.run("SELECT rebalance_table_shards(rebalance_strategy => 'by_shard_count', shard_transfer_mode => 'block_writes')");
+    each_node_makes_the_ids_of_its_own_clients(&nodes);
+    the_workers_make_the_ids_of_a_colocated_insert(db, &[1, 2, 3]);
+
+    let rows = (3 * 2003 * 2 + 4 * 2003) * 2;
+    assert_eq!(db.int("SELECT count(*) FROM (SELECT DISTINCT id FROM photos) AS ids"), rows);
+    let recent = "SELECT count(*) FROM photos WHERE id_time(id) > now() - interval '1 day'";
+    assert_eq!(db.int(recent), rows);
+    assert_shows(&db.text(&format!("EXPLAIN {recent}")), &["(id >= "]);
+
+    a_shard_that_two_nodes_would_share_is_refused(db, &nodes[1]);
+    a_table_is_converted_before_it_is_distributed(db, &nodes[1]);
+    let trigger = "CREATE TRIGGER fill BEFORE INSERT ON likes FOR EACH ROW EXECUTE FUNCTION next_id_trigger('id', 'user_id')";
+    let error = db.client.batch_execute(trigger).unwrap_err();
+    assert_shows(error.as_db_error().unwrap().message(), &["triggers are not supported"]);
+}
