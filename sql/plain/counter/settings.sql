@@ -148,8 +148,18 @@ CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.f
 COMMENT ON TRIGGER compile ON shardid.fences IS 'Brings a change to the generators';
 CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.settings EXECUTE FUNCTION shardid._compile_trigger();
 COMMENT ON TRIGGER compile ON shardid.settings IS 'Brings a change to the generators';
--- A subscription fires only row triggers.
-CREATE TRIGGER compile_row AFTER INSERT OR UPDATE OR DELETE ON shardid.fences FOR EACH ROW EXECUTE FUNCTION shardid._compile_trigger();
+
+-- A subscription fires only row triggers. Its first copy must not compile once for each row.
+CREATE FUNCTION shardid._compile_row_trigger() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF TG_OP <> 'INSERT' OR NEW.fenced AND shardid._is_open(NEW.shard_id::bigint) THEN
+        PERFORM shardid._compile();
+    END IF;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION shardid._compile_row_trigger IS 'Compiles the fences, unless a new row makes no difference';
+
+CREATE TRIGGER compile_row AFTER INSERT OR UPDATE OR DELETE ON shardid.fences FOR EACH ROW EXECUTE FUNCTION shardid._compile_row_trigger();
 COMMENT ON TRIGGER compile_row ON shardid.fences IS 'Brings a replicated change to the generators';
 
 CREATE FUNCTION shardid._enable_triggers() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
