@@ -9,9 +9,12 @@ use crate::Bench;
 use crate::pgbench::{Pgbench, window};
 use crate::report::{at_most, seconds, table};
 
-const OLDEST_WAITER_MS: &str = "
-    SELECT coalesce(max(extract(epoch FROM clock_timestamp() - query_start)) * 1000, 0)::int
-    FROM pg_stat_activity WHERE application_name = 'pgbench' AND wait_event_type = 'Lock'";
+/// The age of the oldest statement that waits for a lock, and of the oldest that waits for WAL.
+const OLDEST_WAITERS_MS: &str = "
+    SELECT coalesce(max(age) FILTER (WHERE wait_event_type = 'Lock'), 0),
+           coalesce(max(age) FILTER (WHERE wait_event ILIKE 'wal%'), 0)
+    FROM pg_stat_activity, CAST(extract(epoch FROM clock_timestamp() - query_start) * 1000 AS float8) age
+    WHERE application_name = 'pgbench'";
 
 /// Each script leaves a trace, so that the log tells what the tables must hold.
 fn scripts(rows: u64) -> Vec<String> {
@@ -36,6 +39,7 @@ pub fn online(bench: &mut Bench) {
             "Slowest before, ms",
             "Slowest meanwhile, ms",
             "Longest wait for a lock, ms",
+            "Longest wait for WAL, ms",
             "Memory while filling, MB",
             "Memory at most, MB",
         ],
@@ -64,7 +68,8 @@ pub fn online(bench: &mut Bench) {
         let status = format!("/proc/{}/status", db.int("SELECT pg_backend_pid()"));
         let filling = AtomicBool::new(false);
         let (mut filling_memory, mut memory) = (0.0_f64, 0.0_f64);
-        let (total, wait) = std::thread::scope(|scope| {
+        let (mut wait, mut wal_wait) = (0.0_f64, 0.0_f64);
+        let total = std::thread::scope(|scope| {
             let converting = scope.spawn(|| {
                 seconds(|| {
                     for step in db.rows("SELECT statement FROM shardid.convert_online_plan('users', 5) ORDER BY step") {
@@ -73,9 +78,10 @@ pub fn online(bench: &mut Bench) {
                     }
                 })
             });
-            let mut wait = 0;
             while !converting.is_finished() {
-                wait = wait.max(bench.db.int(OLDEST_WAITER_MS));
+                let oldest = bench.db.client.query_one(OLDEST_WAITERS_MS, &[]).unwrap();
+                wait = wait.max(oldest.get(0));
+                wal_wait = wal_wait.max(oldest.get(1));
                 let megabytes = private_megabytes(&status);
                 memory = memory.max(megabytes);
                 if filling.load(Ordering::Relaxed) {
@@ -83,7 +89,7 @@ pub fn online(bench: &mut Bench) {
                 }
                 std::thread::sleep(Duration::from_millis(5));
             }
-            (converting.join().unwrap(), wait as f64)
+            converting.join().unwrap()
         });
         // Some of the load runs on the new keys. This fails if any transaction did.
         window(Duration::from_secs(1));
@@ -101,7 +107,7 @@ pub fn online(bench: &mut Bench) {
             part.map(|done| done.latency_us).max().unwrap_or(0) as f64 / 1e3
         };
         println!(
-            "| {rows} | {total:.1} | {} | {:.0} | {:.0} | {wait:.0} | {filling_memory:.0} | {memory:.0} |",
+            "| {rows} | {total:.1} | {} | {:.0} | {:.0} | {wait:.0} | {wal_wait:.0} | {filling_memory:.0} | {memory:.0} |",
             log.len(),
             slowest(true),
             slowest(false)
