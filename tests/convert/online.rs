@@ -215,7 +215,7 @@ fn the_swap_reads_no_table() {
 #[test]
 fn a_snapshot_from_before_the_filling_never_sees_the_copies() {
     let server = Server::start();
-    let (mut db, mut reader) = (server.owner(), server.owner());
+    let (mut db, mut reader) = (server.owner(), server.superuser());
     // The build of an index would wait for the snapshot by itself.
     db.run(&format!("{PAIR}; DROP INDEX posts_who_idx; ALTER TABLE users ALTER id TYPE bigint"));
     let pid = db.int("SELECT pg_backend_pid()");
