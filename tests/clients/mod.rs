@@ -76,7 +76,7 @@ fn assert_fails_saying(mut command: Command, words: &str) {
 
 /// Unlike eprintln, this is shown for a test that passes.
 fn not_run(what: &str) {
-    writeln!(std::io::stderr(), "NOT RUN: {what}").unwrap();
+    std::io::stderr().write_all(format!("NOT RUN: {what}\n").as_bytes()).unwrap();
 }
 
 fn all_own_rows(table: &str) -> String {
