@@ -260,7 +260,7 @@ fn rows_are_estimated_once_and_what_is_defined_on_the_time_still_serves() {
 fn what_could_change_a_result_is_left_alone() {
     let (server, mut db) = server_with_tables();
     db.run("CREATE SEQUENCE calls");
-    db.run("SELECT * FROM flat WHERE id_time(id) > now() + nextval('calls') * interval '1 day'");
+    db.run("SELECT * FROM flat WHERE id_time(id) = now() - nextval('calls') * interval '1 day'");
     assert_eq!(db.int("SELECT last_value FROM calls"), 5760);
     db.run("SELECT * FROM flat FULL JOIN (VALUES (current_date), (NULL)) days (day) ON id_time(id) = day");
 
