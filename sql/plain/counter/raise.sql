@@ -82,7 +82,7 @@ BEGIN
     message := format('the clock is %s behind %s', shardid._duration(counter_ms - now_ms),
                       CASE WHEN counter = 64 THEN 'the OTID counter' ELSE format('the counter of shard %s (modulo 64)', counter) END);
     detail := format('The clock reads %s, and the counter is at %s.', shardid._iso(now_ms), shardid._iso(counter_ms));
-    hint := format('Correct the clock, or let it catch up. If it is right now and was wrong before, call %s.',
+    hint := format('Correct the clock, or let it catch up. Only if a wrong clock or a mistaken advance put the counter there, call %s.',
                    CASE WHEN counter = 64 THEN 'shardid.rewind_otid()' ELSE format('shardid.rewind(%s)', counter) END);
     IF refuse THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = message, DETAIL = detail, HINT = hint;

@@ -114,5 +114,5 @@ fn clock_behind(key: CounterKey, unix_ms: i64, now_ms: i64) -> Error {
     };
     Error::new(Kind::WrongState, format!("the clock is {} behind {key}", span(unix_ms - now_ms)))
         .detail(format!("The clock reads {}, and the counter is at {}.", iso(now_ms), iso(unix_ms)))
-        .hint(format!("Correct the clock, or let it catch up. If it is right now and was wrong before, call {rewind}."))
+        .hint(format!("Correct the clock, or let it catch up. Only if a wrong clock or a mistaken advance put the counter there, call {rewind}."))
 }
