@@ -1,5 +1,7 @@
 //! Querying and partitioning by the time in an ID.
 
+use std::io::Write;
+
 use harness::{Connection, Server, sql_blocks};
 
 const PAGE: &str = "docs/guides/time.md";
@@ -150,6 +152,9 @@ fn run_with_pg_partman(layout: &str) {
     let mut db = server.superuser();
     let mut setup = page_block(layout, "CREATE EXTENSION pg_partman");
     if db.holds("SELECT default_version NOT LIKE '4.%' FROM pg_available_extensions WHERE name = 'pg_partman'") {
+        if server.installation.major() < 14 {
+            return writeln!(std::io::stderr(), "NOT RUN: the test of pg_partman 5, which needs PostgreSQL 14").unwrap();
+        }
         setup = setup.replace("'native'", "'range'");
     }
     db.run(&setup);
