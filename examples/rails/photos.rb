@@ -4,6 +4,7 @@ require "active_record"
 
 # The driver takes the rest of the connection from the PG* variables.
 ActiveRecord::Base.establish_connection(adapter: "postgresql")
+ActiveRecord::Tasks::DatabaseTasks.db_dir = "db"
 ActiveRecord::Tasks::DatabaseTasks.migrate
 
 class Photo < ActiveRecord::Base

@@ -36,26 +36,11 @@ fn alembic_runs_the_file() {
 
 #[test]
 fn rails_runs_the_file() {
-    let example = Example::copy("sqlalchemy");
-    let migration = r#"
-        class CreatePhotos < ActiveRecord::Migration[6.1]
-          def up
-            execute File.read(ARGV[0])
-            create_table(:photos, id: :bigint, default: -> { "next_id(5)" }) { |table| table.text :body }
-          end
-        end"#;
-    let runner = r#"
-        require "logger"
-        require "active_record"
-        ActiveRecord::Base.establish_connection(adapter: "postgresql")
-        ActiveRecord::Migration.verbose = false
-        ActiveRecord::Migrator.migrations_paths = ["rails"]
-        connection = ActiveRecord::Base.connection
-        (connection.respond_to?(:migration_context) ? connection : connection.pool).migration_context.migrate"#;
-    fs::create_dir(example.dir.join("rails")).unwrap();
-    fs::write(example.dir.join("rails/1_create_photos.rb"), migration).unwrap();
-    fs::write(example.dir.join("migrate.rb"), runner).unwrap();
-    migrates(&example.server, || {
-        example.command("ruby", &format!("migrate.rb {}", sql_file("").display()))
-    });
+    let example = Example::copy("rails");
+    example.edit(
+        "db/migrate/1_create_photos.rb",
+        "enable_extension \"pg_shardid\"",
+        &format!("execute File.read({:?})", sql_file("")),
+    );
+    migrates(&example.server, || example.command("ruby", "photos.rb"));
 }
