@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use pgrx::pg_sys::ParamListInfo;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use shardid::{Error, Kind, Layout, otid};
 
 use super::column::Column;
@@ -31,8 +31,10 @@ enum Stake {
 
 struct Check {
     parameters: ParamListInfo,
-    /// The definitions of columns that were visited because rows are chosen by them.
-    followed: FxHashSet<Node>,
+    /// The definitions and numbers of columns that were visited because rows are chosen by them.
+    followed: FxHashSet<(Node, i16)>,
+    /// What `floor_in` found in each definition, since many ways may lead to one.
+    floors: FxHashMap<Node, Option<Call>>,
     mistakes: Vec<(Error, Stake)>,
     over_barriers: Vec<Query>,
 }
@@ -58,6 +60,7 @@ pub fn layouts(query: Query, parameters: ParamListInfo) -> Vec<Query> {
     let mut check = Check {
         parameters,
         followed: FxHashSet::default(),
+        floors: FxHashMap::default(),
         mistakes: Vec::new(),
         over_barriers: Vec::new(),
     };
@@ -88,22 +91,21 @@ impl Check {
         if let Some(query) = Query::of(node) {
             return self.query(&Scope { query, outer: Some(scope) }, stake);
         }
-        // Of `id_decode`, the fields after the first do not depend on the time.
-        if let Some((row, field @ (2 | 3))) = node.field()
-            && let Some(mut call) = Call::of(row).filter(|call| call.function.role == Role::Decode)
+        if let Some((row, field)) = node.field()
+            && self.timeless_field(row, field, scope, stake)
         {
-            call.function.role = if field == 2 { Role::Shard } else { Role::Sequence };
-            self.decoding(call, scope, stake);
-            return row.for_each_child(|child| self.visit(child, scope, stake));
+            return;
         }
         match node.shape() {
             // A sub-select's column is checked where it is written, and again where it chooses rows.
             Shape::Var(var) => {
                 if stake == Stake::Choosing
-                    && let Some((expression, scope)) = scope.definition(var)
-                    && self.followed.insert(expression)
+                    && let Some((expression, inner)) = scope.definition(var)
+                    && self.followed.insert((expression, var.column))
+                    && !(scope.is_of_call(var)
+                        && self.timeless_field(expression, var.column, &inner, stake))
                 {
-                    self.visit(expression, &scope, stake);
+                    self.visit(expression, &inner, stake);
                 }
                 return;
             }
@@ -117,6 +119,16 @@ impl Check {
             _ => {}
         }
         node.for_each_child(|child| self.visit(child, scope, stake));
+    }
+
+    /// Of `id_decode`, the fields after the first do not depend on the time. Visits one, if this is one.
+    fn timeless_field(&mut self, row: Node, field: i16, scope: &Scope, stake: Stake) -> bool {
+        let decoder = Call::of(row).filter(|call| call.function.role == Role::Decode);
+        let (Some(mut call), 2 | 3) = (decoder, field) else { return false };
+        call.function.role = if field == 2 { Role::Shard } else { Role::Sequence };
+        self.decoding(call, scope, stake);
+        row.for_each_child(|child| self.visit(child, scope, stake));
+        true
     }
 
     fn decoding(&mut self, call: Call, scope: &Scope, stake: Stake) -> Option<()> {
@@ -133,7 +145,7 @@ impl Check {
     }
 
     fn comparison(&mut self, id: Node, bound: Node, scope: &Scope, stake: Stake) -> Option<()> {
-        let floor = floor_in(bound, scope)?;
+        let floor = self.floor_in(bound, scope)?;
         self.judge(floor, Column::open(scope.origin(id)?)?, stake)
     }
 
@@ -146,26 +158,34 @@ impl Check {
         }
         Some(())
     }
-}
 
-/// The call in `id_floor(…)`, `id_floor(…) - n`, `least(id_floor(…), n)`, `(SELECT id_floor(…))`
-/// or a column that stands for one.
-fn floor_in(bound: Node, scope: &Scope) -> Option<Call> {
-    let bound = bound.uncast();
-    if let Some(choices) = bound.choices() {
-        return choices.items().find_map(|choice| floor_in(choice, scope));
-    }
-    match bound.shape() {
-        Shape::Call(..) => Call::of(bound).filter(|call| call.function.role == Role::Floor),
-        // One floor less another counts from a new epoch, and may well be right.
-        Shape::Operator(_, left, right) => {
-            floor_in(left, scope).filter(|_| floor_in(right, scope).is_none())
+    /// The call in `id_floor(…)`, `id_floor(…) - n`, `least(id_floor(…), n)`, `(SELECT id_floor(…))`
+    /// or a column that stands for one.
+    fn floor_in(&mut self, bound: Node, scope: &Scope) -> Option<Call> {
+        let bound = bound.uncast();
+        if let Some(choices) = bound.choices() {
+            return choices.items().find_map(|choice| self.floor_in(choice, scope));
         }
-        Shape::Var(var) => scope.definition(var).and_then(|(bound, scope)| floor_in(bound, &scope)),
-        _ => match bound.subselect().and_then(Query::of) {
-            Some(query) => floor_in(query.output(1)?, &Scope { query, outer: Some(scope) }),
-            None => floor_in(bound.under_extreme()?, scope),
-        },
+        match bound.shape() {
+            Shape::Call(..) => Call::of(bound).filter(|call| call.function.role == Role::Floor),
+            // One floor less another counts from a new epoch, and may well be right.
+            Shape::Operator(_, left, right) => {
+                self.floor_in(left, scope).filter(|_| self.floor_in(right, scope).is_none())
+            }
+            Shape::Var(var) => {
+                let (definition, scope) = scope.definition(var)?;
+                let known = self.floors.get(&definition).copied();
+                let floor = known.unwrap_or_else(|| self.floor_in(definition, &scope));
+                self.floors.insert(definition, floor);
+                floor
+            }
+            _ => match bound.subselect().and_then(Query::of) {
+                Some(query) => {
+                    self.floor_in(query.output(1)?, &Scope { query, outer: Some(scope) })
+                }
+                None => self.floor_in(bound.under_extreme()?, scope),
+            },
+        }
     }
 }
 

@@ -72,17 +72,23 @@ fn returned_by(function: Oid) -> Option<Layout> {
         let source = text(pg_sys::Anum_pg_proc_prosrc);
         pg_sys::ReleaseSysCache(tuple);
         match parsed {
-            Some(parsed) => in_parsed_body(Node::new(pg_sys::stringToNode(parsed))),
+            Some(parsed) => {
+                let result = result_of(Node::new(pg_sys::stringToNode(parsed)))?;
+                // Without check_function_bodies, a body may give another type than the function does.
+                (pg_sys::exprType(result.as_ptr()) == pg_sys::get_func_rettype(function))
+                    .then_some(())?;
+                written_in(result, std::ptr::null_mut())
+            }
             None => in_source(&std::ffi::CStr::from_ptr(source?).to_string_lossy()),
         }
     }
 }
 
 /// `RETURN …`, or the one statement of a `BEGIN ATOMIC`, which lies in a list of lists.
-fn in_parsed_body(body: Node) -> Option<Layout> {
+fn result_of(body: Node) -> Option<Node> {
     match body.shape() {
-        Shape::List if body.item(1) == Node::NULL => in_parsed_body(body.item(0)),
-        _ => written_in(Query::of(body)?.output(1)?, std::ptr::null_mut()),
+        Shape::List if body.item(1) == Node::NULL => result_of(body.item(0)),
+        _ => Query::of(body)?.output(1),
     }
 }
 

@@ -280,6 +280,14 @@ impl Scope<'_> {
         }
     }
 
+    /// Whether it is a column of a call in `FROM`.
+    pub fn is_of_call(&self, var: Var) -> bool {
+        matches!(
+            self.up(var.levels_up).map(|scope| scope.source(var.source)),
+            Some(Source::Function(_))
+        )
+    }
+
     /// The column whose values an expression has, through views, joins, `min` and `max`.
     pub fn origin(&self, expression: Node) -> Option<Origin> {
         let expression = expression.uncast();

@@ -45,6 +45,8 @@ fn the_wrong_layout_never_chooses_rows_to_change() {
         "DELETE FROM t WHERE id IN (SELECT id FROM v, id_decode(id) WHERE created_at < now())",
         "DELETE FROM t WHERE now() > ANY (SELECT now() UNION SELECT id_time(id))",
         "UPDATE t SET at = now() WHERE (id_decode(id, 'twitter')).shard_id = 5",
+        "DELETE FROM t USING v, id_decode(v.id, 'twitter') WHERE t.id = v.id AND shard_id = 5",
+        "DELETE FROM t USING v, id_decode(v.id) WHERE sequence = 0 AND created_at < now()",
         "UPDATE t SET at = now() WHERE at IS NULL OR (id_decode(id)).created_at < now()",
         "DELETE FROM t WHERE id IN (SELECT id FROM t WHERE id < id_floor(now()) LIMIT 100)",
         "DELETE FROM other WHERE EXISTS (SELECT FROM t JOIN v USING (id) WHERE id < id_floor(now()))",
@@ -135,8 +137,12 @@ fn elsewhere_it_is_one_warning_and_the_right_layout_none() {
             assert_shows(warning, &["WARNING: column \"id\" of table \"t\" has layout", RECENT]);
         }
     }
-    let unused = "DELETE FROM t WHERE id IN (SELECT id FROM (SELECT id, id_time(id) FROM t) s)";
-    assert_eq!(warnings(&mut db, unused).len(), 1);
+    for time_is_unused in [
+        "DELETE FROM t WHERE id IN (SELECT id FROM (SELECT id, id_time(id) FROM t) s)",
+        "DELETE FROM t WHERE id IN (SELECT id FROM v, id_decode(id) WHERE shard_id = 5)",
+    ] {
+        assert_eq!(warnings(&mut db, time_is_unused).len(), 1, "{time_is_unused}");
+    }
     for statement in [
         "DELETE FROM t WHERE id < id_floor(now(), '41/13/10@2024-01-01')",
         "DELETE FROM t WHERE id_time(id, '41/12/11@2024-01-01') < now()",
@@ -192,6 +198,9 @@ fn a_function_that_names_the_layout_is_read_and_never_run() {
         ("LANGUAGE plpgsql AS $$ BEGIN RETURN 'tsid' || chr(64) || 0; END $$", false),
     ];
     if db.holds("SELECT current_setting('server_version_num')::int >= 140000") {
+        // As in a restore, a body of the wrong type is accepted.
+        db.run("SET check_function_bodies = off");
+        bodies.push(("RETURN 7", false));
         bodies.push(("RETURN 'tsid'::id_layout", true));
         bodies.push(("BEGIN ATOMIC SELECT 'tsid'::id_layout; END", true));
         bodies
@@ -215,10 +224,12 @@ fn a_function_that_names_the_layout_is_read_and_never_run() {
 #[test]
 fn a_column_that_is_used_twice_at_each_level_is_checked_once() {
     let (_server, mut db) = server_with_table();
-    let nested = (0..60).fold("SELECT id_shard(id) AS n FROM t".to_string(), |inner, _| {
-        format!("SELECT n | n AS n FROM ({inner}) s OFFSET 0")
-    });
-    db.run(&format!("DELETE FROM other USING ({nested}) s WHERE n = 5"));
+    for twice in ["n | n", "greatest(n, n)"] {
+        let nested = (0..60).fold("SELECT id_shard(id) AS n FROM t".to_string(), |inner, _| {
+            format!("SELECT {twice} AS n FROM ({inner}) s OFFSET 0")
+        });
+        db.run(&format!("DELETE FROM other USING ({nested}) s WHERE n = 5"));
+    }
 }
 
 #[test]
