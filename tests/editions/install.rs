@@ -56,6 +56,28 @@ fn a_later_file_updates_in_place_and_an_earlier_one_is_refused() {
     assert_shows(&db.fails(&file(), "55000"), &["10.0.0"]);
 }
 
+/// By the rule at the top of sql/plain/install/file.sql.
+#[test]
+fn a_later_file_can_change_a_signature_after_dropping_the_old_one() {
+    let server = sql_server(Setup::default());
+    let mut db = server.owner();
+    db.run("CREATE TABLE t (id bigint DEFAULT next_id(5)); CREATE INDEX ON t (id_time(id))");
+    db.run("CALL shardid.release(6, NULL)");
+    let drop = "$statement$DROP FUNCTION IF EXISTS shardid.configure(text, text)$statement$,";
+    let later = file()
+        .replace(env!("CARGO_PKG_VERSION"), "10.0.0")
+        .replace("configure(name text, value text)", "configure(name text, value text, n int = 0)");
+    db.fails(&later, "42725");
+
+    let later = later.replacen("ARRAY[\n", &format!("ARRAY[{drop}"), 1);
+    db.run(&later);
+    db.run(&later);
+    db.run("SELECT shardid.configure('shards', '0-7', 1); INSERT INTO t DEFAULT VALUES");
+    db.fails("SELECT next_id(6)", "55000");
+    db.run("DROP TABLE t; SELECT shardid.uninstall()");
+    assert_eq!(db.int("SELECT count(*) FROM pg_proc WHERE proname = 'configure'"), 0);
+}
+
 #[test]
 fn beside_a_clashing_name_it_stops_and_changes_nothing() {
     let server = empty_server();

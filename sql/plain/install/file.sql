@@ -3,6 +3,11 @@
 -- statement, so it does all of that or nothing. SELECT shardid.uninstall() removes it again.
 DO $install$
 DECLARE
+    -- An update runs all of these again. That replaces functions and views, and leaves the other objects.
+    -- So a release that removes a function, or changes its arguments or result, must begin the list with
+    -- DROP FUNCTION IF EXISTS of the old signature, after dropping any view or trigger of ours that uses it.
+    -- One that changes a type, a table or a trigger must add an ALTER or a DROP that can run again. Every
+    -- later release keeps those statements. A function that users' defaults or indexes call cannot be dropped.
     statements CONSTANT pg_catalog.text[] := ARRAY[
 @statements@
     ];

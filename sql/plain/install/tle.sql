@@ -1,5 +1,6 @@
 -- pg_shardid @version@, the SQL edition, for pg_tle. Run it as a member of pgtle_admin, in a database that has
 -- the extension pg_tle. CREATE EXTENSION pg_shardid then works in that database.
+-- This registers a first installation only. A later release must add pgtle.install_update_path from this one.
 SELECT pgtle.install_extension('pg_shardid', '@version@', '64-bit, time-ordered, sharded IDs', $_pg_tle_$
 -- Schema shardid and the counters are no members of the extension. That way they are dumped like any
 -- others and outlive DROP EXTENSION, and a restore may create the schema first.
