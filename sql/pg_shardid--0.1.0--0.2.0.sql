@@ -1794,6 +1794,10 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         SELECT format('narrows a key in %s', narrowing), 'Remove the cast, or cast to bigint.'
         FROM shardid._integer_cast(f.source, f.names) narrowing WHERE narrowing IS NOT NULL
         UNION
+        SELECT format('calls %s, which knows nothing of the new IDs', lower(call[1])),
+               'If that is for a converted key, take the key from RETURNING or from its default.'
+        FROM regexp_match(f.source, '\m(currval|lastval|pg_get_serial_sequence)\s*[(]', 'i') call WHERE call IS NOT NULL
+        UNION
         SELECT format('no longer runs: %s', error), 'Change it, or what it calls, to bigint.'
         FROM shardid._body_error(f.routine, path) error WHERE error IS NOT NULL
     ) risk (problem, cure)
@@ -1867,6 +1871,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
          pg_describe_object(catalog, object, 0) described, shardid._integer_cast(definition, names) narrowing
     -- Functions are read apart, and checks are either tried or listed below.
     WHERE narrowing IS NOT NULL AND catalog NOT IN ('pg_proc'::regclass, 'pg_constraint'::regclass)
+    UNION
+    -- A policy or a default often reads the present tenant or user from a setting. The default of a key itself is replaced.
+    SELECT shardid._relation_of(catalog, object), described, format('%s may take a key from %s, which cannot hold a new ID', described, origin),
+           'If it does, use bigint there.'
+    FROM shardid._stored_uses(relations, columns), pg_describe_object(catalog, object, 0) described, LATERAL (
+        SELECT 'a cast to ' || type[1] FROM regexp_match(definition, '[)]::(integer|smallint)\M') type
+        WHERE type IS NOT NULL AND shardid._integer_cast(definition, names) IS NULL
+        UNION
+        SELECT 'the result of ' || p.oid::regprocedure FROM pg_depend d JOIN pg_proc p ON (d.refclassid, d.refobjid) = ('pg_proc'::regclass, p.oid)
+        WHERE (d.classid, d.objid) = (catalog, object) AND p.prorettype = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
+    ) narrow (origin)
+    WHERE catalog = 'pg_policy'::regclass
+       OR catalog = 'pg_attrdef'::regclass AND (SELECT shardid._referred_table(adrelid::regclass, adnum) FROM pg_attrdef WHERE oid = object) IS NOT NULL
     UNION
     SELECT conrelid::regclass, pg_describe_object('pg_constraint'::regclass, oid, 0),
            format('check constraint %I of %s tests a key together with other columns', conname, conrelid::regclass),

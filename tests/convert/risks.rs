@@ -27,6 +27,14 @@ const RISKS: &[(&str, Option<&str>)] = &[
     ("CREATE TABLE r (who bigint REFERENCES users); CREATE VIEW v AS SELECT who::int FROM r", Some("view public.v narrows")),
     ("CREATE TABLE r (who bigint REFERENCES users); CREATE INDEX i ON r ((who::int))", Some("index public.i narrows")),
     ("CREATE TABLE r (who int REFERENCES users, n int, CONSTRAINT c CHECK (who < n))", Some("constraint c of public.r tests a key together")),
+    ("CREATE POLICY p ON users USING (id = current_setting('app.user')::int)", Some("policy p on table public.users may take a key from a cast to integer")),
+    ("CREATE POLICY p ON users USING (id = current_setting('app.user')::bigint AND id <> -1)", None),
+    ("CREATE FUNCTION me() RETURNS int LANGUAGE sql AS 'SELECT 1'; CREATE POLICY p ON users USING (id = me())", Some("may take a key from the result of public.me()")),
+    ("CREATE TABLE r (who int DEFAULT current_setting('app.user')::int REFERENCES users)", Some("column who of table public.r may take a key from a cast")),
+    ("CREATE FUNCTION made() RETURNS int LANGUAGE sql AS 'SELECT 1'; ALTER TABLE users ALTER id SET DEFAULT made() + nextval('users_id_seq')", None),
+    ("CREATE FUNCTION f() RETURNS bigint LANGUAGE sql
+      AS $$INSERT INTO users DEFAULT VALUES; SELECT currval(pg_get_serial_sequence('users', 'id'))$$", Some("public.f() calls currval")),
+    ("CREATE FUNCTION f() RETURNS bigint LANGUAGE sql AS 'INSERT INTO users DEFAULT VALUES; SELECT LASTVAL()'", Some("public.f() calls lastval")),
     ("ALTER SEQUENCE users_id_seq MINVALUE -9 RESTART -9; INSERT INTO users DEFAULT VALUES", Some("negative keys, down to -9")),
 ];
 

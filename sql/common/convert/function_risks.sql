@@ -95,6 +95,10 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         SELECT format('narrows a key in %s', narrowing), 'Remove the cast, or cast to bigint.'
         FROM shardid._integer_cast(f.source, f.names) narrowing WHERE narrowing IS NOT NULL
         UNION
+        SELECT format('calls %s, which knows nothing of the new IDs', lower(call[1])),
+               'If that is for a converted key, take the key from RETURNING or from its default.'
+        FROM regexp_match(f.source, '\m(currval|lastval|pg_get_serial_sequence)\s*[(]', 'i') call WHERE call IS NOT NULL
+        UNION
         SELECT format('no longer runs: %s', error), 'Change it, or what it calls, to bigint.'
         FROM shardid._body_error(f.routine, path) error WHERE error IS NOT NULL
     ) risk (problem, cure)

@@ -57,6 +57,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- Functions are read apart, and checks are either tried or listed below.
     WHERE narrowing IS NOT NULL AND catalog NOT IN ('pg_proc'::regclass, 'pg_constraint'::regclass)
     UNION
+    -- A policy or a default often reads the present tenant or user from a setting. The default of a key itself is replaced.
+    SELECT shardid._relation_of(catalog, object), described, format('%s may take a key from %s, which cannot hold a new ID', described, origin),
+           'If it does, use bigint there.'
+    FROM shardid._stored_uses(relations, columns), pg_describe_object(catalog, object, 0) described, LATERAL (
+        SELECT 'a cast to ' || type[1] FROM regexp_match(definition, '[)]::(integer|smallint)\M') type
+        WHERE type IS NOT NULL AND shardid._integer_cast(definition, names) IS NULL
+        UNION
+        SELECT 'the result of ' || p.oid::regprocedure FROM pg_depend d JOIN pg_proc p ON (d.refclassid, d.refobjid) = ('pg_proc'::regclass, p.oid)
+        WHERE (d.classid, d.objid) = (catalog, object) AND p.prorettype = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
+    ) narrow (origin)
+    WHERE catalog = 'pg_policy'::regclass
+       OR catalog = 'pg_attrdef'::regclass AND (SELECT shardid._referred_table(adrelid::regclass, adnum) FROM pg_attrdef WHERE oid = object) IS NOT NULL
+    UNION
     SELECT conrelid::regclass, pg_describe_object('pg_constraint'::regclass, oid, 0),
            format('check constraint %I of %s tests a key together with other columns', conname, conrelid::regclass),
            format('See that %s holds for values near 2^62.', pg_get_expr(conbin, conrelid))
