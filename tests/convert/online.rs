@@ -258,6 +258,11 @@ const BODIES: &[(&str, &str, bool)] = &[
     ("void", "INSERT INTO history SELECT now(), u.* FROM users u", true),
     ("users", "SELECT id, n FROM users", true),
     ("users", "SELECT * FROM users", false),
+    ("TABLE (id bigint, n bigint)", "SELECT * FROM users", true),
+    ("history", "SELECT u.* FROM users u", true),
+    ("TABLE (id bigint, n bigint)", "WITH u AS (SELECT id, n FROM users) SELECT * FROM u", false),
+    ("void", "SELECT * INTO a, b FROM users", true),
+    ("void", "SELECT * INTO a FROM users", false),
     ("void", "INSERT INTO users (n) SELECT count(*) FROM users", false),
     ("void", "INSERT INTO history (at, n) SELECT now(), length(row_to_json(u.*)::text) FROM users u", false),
 ];
@@ -289,6 +294,11 @@ const REFUSALS: &[(&str, &str)] = &[
     ("CREATE TABLE c () INHERITS (posts)", "has a parent or children"),
     ("CREATE MATERIALIZED VIEW m AS TABLE users", "public.m would be filled again"),
     ("CREATE VIEW v AS SELECT b FROM users u (a, b) WHERE a > 0", "public.v relies on the order"),
+    ("CREATE FUNCTION f() RETURNS SETOF users LANGUAGE sql AS 'TABLE users'; CREATE VIEW v AS SELECT * FROM f()", "public.v relies on the order"),
+    ("CREATE VIEW v AS SELECT u.* FROM unnest(ARRAY(SELECT users FROM users)) u WHERE id IN (SELECT id FROM users)", "public.v relies on the order"),
+    ("CREATE VIEW v AS SELECT (ROW(id, n)::users).n FROM users", "public.v relies on the order"),
+    ("CREATE FUNCTION f() RETURNS SETOF users LANGUAGE sql AS 'TABLE users';
+      CREATE POLICY p ON posts USING (who IN (SELECT id FROM f()))", "public.posts relies on the order"),
     ("CREATE TABLE l (a123456789b123456789c123456789d123456789e123456789_1 int REFERENCES users,
                       a123456789b123456789c123456789d123456789e123456789_2 int REFERENCES users)", "would get the same name"),
     ("ALTER TABLE posts ADD UNIQUE (who) DEFERRABLE", "deferrable"),
@@ -309,6 +319,11 @@ fn what_cannot_be_done_online_is_refused_at_the_start() {
         assert_shows(&db.fails(PLAN, "0A000"), &[words]);
         db.run("ROLLBACK");
     }
+    // A field is taken by its name.
+    db.run(
+        "CREATE FUNCTION me() RETURNS users LANGUAGE sql AS 'TABLE users';
+         CREATE POLICY p ON posts USING (who = (me()).id)",
+    );
     let first = db.rows(PLAN).remove(0);
     db.fails(&format!("BEGIN; {first}"), "2D000");
 }

@@ -43,6 +43,23 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._online_table_blockers IS 'Why a table''s columns cannot be copied while it is in use';
 
+-- PostgreSQL prints a function in FROM with a name for each column of its result, and ROW with a value for each.
+-- Both lists go by position. Only the stored tree tells which type such an expression has.
+CREATE FUNCTION shardid._lists_columns_of(catalog pg_catalog.regclass, object pg_catalog.oid, row_type pg_catalog.oid) RETURNS pg_catalog.bool
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM (
+            SELECT ev_action::text FROM pg_rewrite
+            WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
+            UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
+            UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
+            -- PostgreSQL 13 has no such column.
+            UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
+        ) stored (tree)
+        WHERE tree ~ format('(:funcexpr [{]FUNCEXPR :funcid \d+ :funcresulttype|:row_typeid) %s ', row_type))
+$$;
+COMMENT ON FUNCTION shardid._lists_columns_of IS 'Whether an object''s printed definition lists the columns of a row type by position';
+
 CREATE FUNCTION shardid._check_online(tbl pg_catalog.regclass, key pg_catalog.name, relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -66,15 +83,19 @@ BEGIN
             SELECT FROM unnest(i.indkey, i.indclass) part (number, class) JOIN pg_opclass o ON o.oid = class AND NOT o.opcdefault
             JOIN shardid._attributes(relations, columns) a ON (a.attrelid, a.attnum) = (i.indrelid, number))
         UNION ALL
-        SELECT format('%s %s', pg_describe_object(catalog, object, 0), cause), again
+        SELECT format('%s %s', pg_describe_object(catalog, object, 0), cause), cure
         FROM shardid._dependents(relations, columns), LATERAL (
-            SELECT 'would be filled again under the lock'
+            SELECT 'would be filled again under the lock', again
             WHERE kind IN ('materialized view', 'index') AND (SELECT relispopulated FROM pg_class WHERE oid = shardid._relation_of(catalog, object))
             UNION
-            SELECT 'relies on the order of a table''s columns' FROM unnest(relations) relation JOIN pg_class c ON c.oid = relation
+            SELECT 'relies on the order of a table''s columns',
+                   'Drop it before the conversion and write it again for the new order afterwards, or use shardid.convert. '
+                   'In its dumped definition, a list of names after an alias goes by position.'
+            FROM unnest(relations) relation JOIN pg_class c ON c.oid = relation
             WHERE kind = 'function' AND (SELECT prorettype FROM pg_proc WHERE oid = object) = c.reltype
+               OR shardid._lists_columns_of(catalog, object, c.reltype)
                OR shardid._definition(catalog, object) ~ ('(FROM|JOIN|,)[ (\n]+(ONLY )?' || regexp_replace(relation::text, '(\W)', '\\\1', 'g') || ' (\w+|"[^"]+")[(]')
-        ) blocker (cause)
+        ) blocker (cause, cure)
         UNION ALL
         SELECT format('no index of %s starts with %I, so its highest value would be sought under the lock', tbl, key), 'Create one concurrently first.'
         WHERE NOT shardid._is_indexed(tbl, key) AND (tbl, key) NOT IN (SELECT * FROM unnest(relations, columns))
@@ -82,7 +103,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._check_online IS 'Refuses an online conversion with everything that blocks it';
 
--- An INSERT into one of the tables that names no columns, an INSERT of a star, or a result of a table's type that is no star.
+-- An INSERT into one of the tables that names no columns, an INSERT of a star, a star put into several variables,
+-- a result of a table's type that is no star, or a result of another row type that is one.
 CREATE FUNCTION shardid._positional_functions(relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS SETOF pg_catalog.text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT pg_describe_object('pg_proc'::regclass, routine, 0)
@@ -90,7 +112,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
          shardid._name_pattern(ARRAY(SELECT relname FROM pg_class WHERE oid = ANY (relations))) tables
     WHERE source ~* ('\minsert\s+into\s+' || tables || '[\s(]*\m(values|select|table|with|overriding)\M')
        OR source ~* '\minsert\s+into\s[^;]*(\mselect|\mvalues\s*[(]|,)\s*([\w"]+[.])?[*]'
-       OR p.prorettype IN (SELECT reltype FROM pg_class WHERE oid = ANY (relations)) AND source !~* '\m(select|returning)\s+([\w"]+[.])?[*]'
+       OR source ~* '[*]\s+into\s+(strict\s+)?[\w"]+\s*,'
+       OR CASE WHEN p.prorettype IN (SELECT reltype FROM pg_class WHERE oid = ANY (relations))
+               THEN source !~* '\m(select|returning)\s+([\w"]+[.])?[*]'
+               WHEN p.prorettype = 'record'::regtype OR p.prorettype IN (SELECT reltype FROM pg_class)
+               THEN source ~* ('\m(select\s+[*]\s+from\s+' || tables || '|select\s+[\w"]+[.][*]|returning\s+[*])') END
     ORDER BY 1
 $$;
 COMMENT ON FUNCTION shardid._positional_functions IS 'The functions that seem to rely on the number or the order of a table''s columns';
