@@ -2759,32 +2759,67 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION shardid._pages_to_fill IS 'How many pages of a table the filling must visit';
 
+-- PostgreSQL 13 would read the whole table for a range, so there each row is named. None takes under 28 bytes.
+CREATE FUNCTION shardid._unfilled_on(tbl pg_catalog.regclass, first pg_catalog.int8, beyond pg_catalog.int8) RETURNS pg_catalog.text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    pages text := format('ctid >= ''(%s,0)'' AND ctid < ''(%s,0)''', first, beyond);
+BEGIN
+    IF current_setting('server_version_num')::int < 140000 THEN
+        pages := format('ctid = ANY (%L::tid[])', ARRAY(
+            SELECT '(' || p || ',' || r || ')'
+            FROM generate_series(first, beyond - 1) p, generate_series(1, current_setting('block_size')::int / 28) r));
+    END IF;
+    RETURN (SELECT format('%s AND (%s)', pages, string_agg(format('%I IS DISTINCT FROM %I', shardid._shadow_name(c), c), ' OR '))
+            FROM unnest(shardid._shadowed_columns(tbl)) c);
+END $$;
+COMMENT ON FUNCTION shardid._unfilled_on IS 'The condition for the rows on some pages whose copies are still to fill';
+
+CREATE FUNCTION shardid._first_unfilled(tbl pg_catalog.regclass, first pg_catalog.int8, beyond pg_catalog.int8, path pg_catalog.text) RETURNS pg_catalog.int8
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (shardid._evaluate(format('SELECT pg_catalog.min(ctid) FROM ONLY %s WHERE %s', tbl, shardid._unfilled_on(tbl, first, beyond)), path)::point)[0];
+END $$;
+COMMENT ON FUNCTION shardid._first_unfilled IS 'The first of some pages that has a row to fill, or null';
+
+CREATE FUNCTION shardid._report_filling(tbl pg_catalog.regclass, was pg_catalog.int8, done pg_catalog.int8, pages pg_catalog.int8) RETURNS pg_catalog.void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF done * 10 / pages > was * 10 / pages THEN
+        RAISE NOTICE 'filled % of %', done * 100 / pages || '%', tbl;
+    END IF;
+END $$;
+COMMENT ON FUNCTION shardid._report_filling IS 'Gives a notice at each tenth of a table''s pages';
+
 -- A batch holds its rows until it commits, so its size follows the time that the last one took.
 CREATE FUNCTION shardid._fill_batch(tbl pg_catalog.regclass, pages pg_catalog.int8, path pg_catalog.text, INOUT page pg_catalog.int8, INOUT size pg_catalog.int4, INOUT attempts pg_catalog.int4, OUT rest pg_catalog.float8)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
     aim CONSTANT float8 := 0.02;
-    -- No page holds more rows.
-    rows_a_page CONSTANT int := current_setting('block_size')::int / 28;
+    most CONSTANT int := 32;
     as_replica CONSTANT boolean := shardid._may_act_as_replica();
-    last CONSTANT bigint := least(page + size, pages);
-    batch text := format('ctid >= ''(%s,0)'' AND ctid < ''(%s,0)''', page, last);
+    first bigint;
+    last bigint := least(page + most, pages);
     statements text[];
     started timestamptz;
 BEGIN
     PERFORM shardid._hold_definitions(ARRAY[tbl]);
-    -- PostgreSQL 13 would read the whole table for a range, so there each row is named.
-    IF current_setting('server_version_num')::int < 140000 THEN
-        batch := format('ctid = ANY (%L::tid[])',
-                        ARRAY(SELECT '(' || p || ',' || r || ')' FROM generate_series(page, last - 1) p, generate_series(1, rows_a_page) r));
-    END IF;
-    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE %s AND (%s)', tbl,
-                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '), batch,
-                        string_agg(format('%I IS DISTINCT FROM %I', shardid._shadow_name(c), c), ' OR '))]
-    INTO statements FROM unnest(shardid._shadowed_columns(tbl)) c HAVING count(*) > 0;
-    IF NOT FOUND THEN
+    IF shardid._shadowed_columns(tbl) = '{}' THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format('the online conversion of %s was cancelled', tbl);
     END IF;
+    -- Pages with nothing to fill are passed over, because their time says nothing of what a batch takes.
+    -- The very next one is asked first, which is cheaper and mostly enough.
+    first := coalesce(shardid._first_unfilled(tbl, page, page + 1, path), shardid._first_unfilled(tbl, page, last, path));
+    IF first IS NULL THEN
+        PERFORM shardid._report_filling(tbl, page, last, pages);
+        page := last;
+        rest := 0;
+        RETURN;
+    END IF;
+    last := least(first + size, pages);
+    SELECT ARRAY[format('UPDATE ONLY %s SET %s WHERE %s', tbl,
+                        string_agg(format('%I = %I', shardid._shadow_name(c), c), ', '), shardid._unfilled_on(tbl, first, last))]
+    INTO statements FROM unnest(shardid._shadowed_columns(tbl)) c;
     SELECT array_agg(before) || statements || array_agg(after) INTO statements FROM shardid._silencers(tbl, as_replica);
     -- A change of this setting discards every cached plan, so it is made only where it has an effect.
     IF as_replica AND EXISTS (SELECT FROM shardid._silencers(tbl, current_setting('session_replication_role') = 'replica')) THEN
@@ -2795,15 +2830,13 @@ BEGIN
 
     started := clock_timestamp();
     IF shardid._try(statements, path) THEN
-        IF last * 10 / pages > page * 10 / pages THEN
-            RAISE NOTICE 'filled % of %', last * 100 / pages || '%', tbl;
-        END IF;
+        PERFORM shardid._report_filling(tbl, page, last, pages);
         page := last;
         attempts := 0;
         -- Writers that were held up get as much time again.
         rest := CASE WHEN cardinality(statements) > 1 THEN aim ELSE 0 END;
-        -- The upper limit bounds a batch that follows pages with nothing to fill.
-        size := greatest(1, least(size * 2, 32, size * aim / greatest(extract(epoch FROM clock_timestamp() - started), 0.001)));
+        -- The upper limit bounds a batch that follows pages with little to fill.
+        size := greatest(1, least(size * 2, most, size * aim / greatest(extract(epoch FROM clock_timestamp() - started), 0.001)));
     ELSE
         attempts := shardid._pause(tbl, attempts);
         rest := 0;

@@ -198,6 +198,27 @@ fn writers_go_on_beside_a_long_reader_and_none_of_their_triggers_fires_for_the_f
 }
 
 #[test]
+fn a_resumed_filling_starts_with_one_page_as_a_new_one_does() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(
+        "CREATE TABLE users (id serial PRIMARY KEY) WITH (fillfactor = 10);
+         INSERT INTO users SELECT FROM generate_series(1, 4000)",
+    );
+    let plan = db.rows(PLAN);
+    db.run(&plan[0]);
+    let a_page = db.int("SELECT count(*) FROM users WHERE ctid < '(1,0)'");
+    db.run("UPDATE users SET shardid_new_id = id WHERE ctid < '(95,0)'");
+    let first = db.int("SELECT min(id)::bigint FROM users WHERE shardid_new_id IS NULL");
+    db.run(&plan[1]);
+    let batch = format!(
+        "SELECT count(*) FROM users WHERE xmin = (SELECT xmin FROM users WHERE id = {first})"
+    );
+    assert_eq!(db.int(&batch), a_page);
+    assert_eq!(db.int("SELECT count(shardid_new_id) FROM users"), 4000);
+}
+
+#[test]
 fn the_swap_reads_no_table() {
     let server = Server::start();
     let mut db = server.owner();
