@@ -27,8 +27,8 @@ fetch_source() {
 
 compile_with_assertions() {
     local part
-    ../source/configure --prefix="$1" --enable-cassert --without-icu --without-readline CFLAGS=-O0
-    for part in . contrib/postgres_fdw; do make -C "$part" -j "$(nproc)" install; done
+    ../source/configure --prefix="$1" --enable-cassert --with-openssl --without-icu --without-readline CFLAGS=-O0
+    for part in . contrib/{citext,pg_stat_statements,pgcrypto,postgres_fdw}; do make -C "$part" -j "$(nproc)" install; done
 }
 
 # Sets `origin` to the pg_config of a PostgreSQL $1 with assertions.
@@ -37,7 +37,7 @@ build_with_assertions() {
     origin=$dir/server/bin/pg_config
     [ ! -e "$dir/complete" ] || return 0
     has_apt || die "the source comes from apt, and there is no apt here"
-    need_packages gcc libc6-dev dpkg-dev bison flex zlib1g-dev
+    need_packages gcc libc6-dev dpkg-dev bison flex libssl-dev zlib1g-dev
     step "Missing PostgreSQL $1 with assertions: building it into $dir (a few minutes, once)"
     rm -rf "$dir"
     mkdir -p "$dir/objects"
