@@ -833,7 +833,7 @@ BEGIN
         RAISE datatype_mismatch USING
             MESSAGE = format('cannot convert column %I of %s, which is of type %s', key.attname, tbl, key.atttypid::regtype),
             DETAIL = 'Existing keys are kept, so they must be smallint, integer or bigint.',
-            HINT = 'Add a bigint column, fill it with id_backfill, and name it with column_name.';
+            HINT = 'Add a bigint column, fill it with next_id or the native edition''s id_backfill, and name it with column_name.';
     ELSIF key.attgenerated <> '' THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot convert column %I of %s, which is a generated column', key.attname, tbl),
@@ -902,7 +902,7 @@ BEGIN
         ELSIF shardid._base_type(candidate.atttypid) NOT IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
            OR candidate.atttypid = '@extschema@.otid'::regtype THEN
             problem := format('its key is of type %s', candidate.atttypid::regtype);
-            cure := 'To give it IDs, add a bigint column, fill it with id_backfill, and name it in a call of shardid.convert.';
+            cure := 'To give it IDs, add a bigint column, fill it with next_id or the native edition''s id_backfill, and name it in a call of shardid.convert.';
         ELSE
             SELECT candidate.attname, NULL, NULL INTO key, problem, cure;
         END IF;

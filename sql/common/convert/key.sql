@@ -97,7 +97,7 @@ BEGIN
         RAISE datatype_mismatch USING
             MESSAGE = format('cannot convert column %I of %s, which is of type %s', key.attname, tbl, key.atttypid::regtype),
             DETAIL = 'Existing keys are kept, so they must be smallint, integer or bigint.',
-            HINT = 'Add a bigint column, fill it with id_backfill, and name it with column_name.';
+            HINT = 'Add a bigint column, fill it with next_id or the native edition''s id_backfill, and name it with column_name.';
     ELSIF key.attgenerated <> '' THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot convert column %I of %s, which is a generated column', key.attname, tbl),

@@ -57,7 +57,7 @@ BEGIN
         ELSIF shardid._base_type(candidate.atttypid) NOT IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
            OR candidate.atttypid = '@extschema@.otid'::regtype THEN
             problem := format('its key is of type %s', candidate.atttypid::regtype);
-            cure := 'To give it IDs, add a bigint column, fill it with id_backfill, and name it in a call of shardid.convert.';
+            cure := 'To give it IDs, add a bigint column, fill it with next_id or the native edition''s id_backfill, and name it in a call of shardid.convert.';
         ELSE
             SELECT candidate.attname, NULL, NULL INTO key, problem, cure;
         END IF;
