@@ -1139,6 +1139,23 @@ LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._users_of IS 'What depends directly on an object, or on one of its columns';
 
+-- PostgreSQL prints a function in FROM with a name for each column of its result, and ROW with a value for each.
+-- Both lists go by position. Only the stored tree tells which type such an expression has.
+CREATE FUNCTION shardid._lists_columns_of(catalog pg_catalog.regclass, object pg_catalog.oid, row_type pg_catalog.oid) RETURNS pg_catalog.bool
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM (
+            SELECT ev_action::text FROM pg_rewrite
+            WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
+            UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
+            UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
+            -- PostgreSQL 13 has no such column.
+            UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
+        ) stored (tree)
+        WHERE tree ~ format('(:funcexpr [{]FUNCEXPR :funcid \d+ :funcresulttype|:row_typeid) %s ', row_type))
+$$;
+COMMENT ON FUNCTION shardid._lists_columns_of IS 'Whether an object''s printed definition lists the columns of a row type by position';
+
 -- Each object is deeper than all that it uses. Only a circle reaches the limit.
 CREATE FUNCTION shardid._dependents(relations pg_catalog.regclass[], columns pg_catalog.name[])
 RETURNS TABLE (catalog pg_catalog.regclass, object pg_catalog.oid, kind pg_catalog.text, depth pg_catalog.int4, circular pg_catalog.bool)
@@ -1150,6 +1167,13 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
            -- An online conversion drops its own trigger.
            OR u.catalog = 'pg_trigger'::regclass AND (SELECT tgname !~ '^~shardid_new_' FROM pg_trigger WHERE oid = u.object)
            OR u.catalog = 'pg_class'::regclass AND (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = u.object)
+        UNION
+        -- Before 15, PostgreSQL does not record which columns a query takes from a function that returns a table's rows.
+        SELECT u.catalog, u.object, 1
+        FROM pg_class c, shardid._users_of('pg_class'::regclass, c.oid, NULL::int2) near, LATERAL (
+            SELECT near.* UNION SELECT * FROM shardid._users_of(near.catalog, near.object, NULL::int2) WHERE near.catalog = 'pg_proc'::regclass) u
+        WHERE current_setting('server_version_num')::int < 150000 AND c.oid = ANY (relations)
+          AND shardid._lists_columns_of(u.catalog, u.object, c.reltype)
         UNION
         SELECT u.catalog, u.object, depth + 1 FROM found, shardid._users_of(found.catalog, found.object, NULL::int2) u WHERE depth < 100
     )
@@ -2575,23 +2599,6 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     WHERE c.oid = relation
 $$;
 COMMENT ON FUNCTION shardid._online_table_blockers IS 'Why a table''s columns cannot be copied while it is in use';
-
--- PostgreSQL prints a function in FROM with a name for each column of its result, and ROW with a value for each.
--- Both lists go by position. Only the stored tree tells which type such an expression has.
-CREATE FUNCTION shardid._lists_columns_of(catalog pg_catalog.regclass, object pg_catalog.oid, row_type pg_catalog.oid) RETURNS pg_catalog.bool
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT EXISTS (
-        SELECT FROM (
-            SELECT ev_action::text FROM pg_rewrite
-            WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
-            UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
-            UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
-            -- PostgreSQL 13 has no such column.
-            UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
-        ) stored (tree)
-        WHERE tree ~ format('(:funcexpr [{]FUNCEXPR :funcid \d+ :funcresulttype|:row_typeid) %s ', row_type))
-$$;
-COMMENT ON FUNCTION shardid._lists_columns_of IS 'Whether an object''s printed definition lists the columns of a row type by position';
 
 CREATE FUNCTION shardid._check_online(tbl pg_catalog.regclass, key pg_catalog.name, relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -108,3 +108,17 @@ fn a_superuser_leaves_each_object_with_its_owner_and_runs_no_query_of_theirs() {
     assert_only_keys_changed(&before, &definitions(&server, true));
     assert_eq!(server.owner().text("TABLE filled_by"), "owner|300");
 }
+
+#[test]
+fn a_view_on_a_function_that_returns_the_tables_rows_is_carried() {
+    let server = Server::start();
+    let mut db = server.owner();
+    db.run(
+        "CREATE TABLE users (id serial PRIMARY KEY, name text);
+         CREATE FUNCTION everyone() RETURNS SETOF users LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE users; END';
+         CREATE VIEW names AS SELECT * FROM everyone();
+         SELECT shardid.convert('users', 5);
+         INSERT INTO users (name) VALUES ('new')",
+    );
+    assert_eq!(db.text("SELECT id_shard(id), name FROM names"), "5|new");
+}

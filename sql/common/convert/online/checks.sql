@@ -43,23 +43,6 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._online_table_blockers IS 'Why a table''s columns cannot be copied while it is in use';
 
--- PostgreSQL prints a function in FROM with a name for each column of its result, and ROW with a value for each.
--- Both lists go by position. Only the stored tree tells which type such an expression has.
-CREATE FUNCTION shardid._lists_columns_of(catalog pg_catalog.regclass, object pg_catalog.oid, row_type pg_catalog.oid) RETURNS pg_catalog.bool
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT EXISTS (
-        SELECT FROM (
-            SELECT ev_action::text FROM pg_rewrite
-            WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
-            UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
-            UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
-            -- PostgreSQL 13 has no such column.
-            UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
-        ) stored (tree)
-        WHERE tree ~ format('(:funcexpr [{]FUNCEXPR :funcid \d+ :funcresulttype|:row_typeid) %s ', row_type))
-$$;
-COMMENT ON FUNCTION shardid._lists_columns_of IS 'Whether an object''s printed definition lists the columns of a row type by position';
-
 CREATE FUNCTION shardid._check_online(tbl pg_catalog.regclass, key pg_catalog.name, relations pg_catalog.regclass[], columns pg_catalog.name[]) RETURNS pg_catalog.void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
