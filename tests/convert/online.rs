@@ -317,6 +317,9 @@ const REFUSALS: &[(&str, &str)] = &[
     ("CREATE VIEW v AS SELECT b FROM users u (a, b) WHERE a > 0", "public.v relies on the order"),
     ("CREATE FUNCTION f() RETURNS SETOF users LANGUAGE sql AS 'TABLE users'; CREATE VIEW v AS SELECT * FROM f()", "public.v relies on the order"),
     ("CREATE VIEW v AS SELECT u.* FROM unnest(ARRAY(SELECT users FROM users)) u WHERE id IN (SELECT id FROM users)", "public.v relies on the order"),
+    ("CREATE VIEW v AS SELECT c.* FROM users u, coalesce(u, u) c WHERE u.id > 0", "public.v relies on the order"),
+    ("CREATE DOMAIN d AS users; CREATE FUNCTION f() RETURNS SETOF d LANGUAGE plpgsql AS 'BEGIN END';
+      CREATE VIEW v AS SELECT * FROM f() WHERE id IN (SELECT id FROM users)", "public.v relies on the order"),
     ("CREATE VIEW v AS SELECT (ROW(id, n)::users).n FROM users", "public.v relies on the order"),
     ("CREATE FUNCTION f() RETURNS SETOF users LANGUAGE sql AS 'TABLE users';
       CREATE POLICY p ON posts USING (who IN (SELECT id FROM f()))", "public.posts relies on the order"),

@@ -30,7 +30,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             -- PostgreSQL 13 has no such column.
             UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
         ) stored (tree)
-        WHERE tree ~ format('(:funcexpr [{]FUNCEXPR :funcid \d+ :funcresulttype|:row_typeid) %s ', row_type))
+        WHERE tree ~ format('(:funcexpr [{]\w+ (:funcid \d+ )?:\w+type|:row_typeid) (%s) ', (
+            SELECT string_agg(oid::text, '|') FROM (
+                SELECT row_type
+                UNION SELECT objid FROM pg_depend WHERE (refclassid, refobjid, classid) = ('pg_type'::regclass, row_type, 'pg_type'::regclass)
+            ) with_its_domains (oid))))
 $$;
 COMMENT ON FUNCTION shardid._lists_columns_of IS 'Whether an object''s printed definition lists the columns of a row type by position';
 
