@@ -232,3 +232,23 @@ fn the_sql_on_the_installing_page_runs() {
             .holds("SELECT to_regtype('otid') IS NULL AND to_regnamespace('shardid') IS NOT NULL")
     );
 }
+
+#[test]
+fn a_missing_package_is_not_installed_if_that_would_update_a_running_server() {
+    let mocks = tempfile::tempdir().unwrap();
+    for (program, output) in [
+        ("apt-get", "Inst postgresql-15 [15.18-0+deb12u1] (15.20-0+deb12u1 Debian:12 [amd64])"),
+        ("pg_lsclusters", "15 main 5432 online postgres /var/lib/postgresql/15/main log"),
+    ] {
+        let path = mocks.path().join(program);
+        fs::write(&path, format!("#!/bin/sh\necho '{output}'\n")).unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let output = Command::new(project_path("scripts/apt-install"))
+        .arg("postgresql-server-dev-15")
+        .env("PATH", format!("{}:/usr/bin:/bin", mocks.path().display()))
+        .output()
+        .unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && error.contains("15, which is running"), "{error}");
+}
