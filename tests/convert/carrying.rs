@@ -109,16 +109,29 @@ fn a_superuser_leaves_each_object_with_its_owner_and_runs_no_query_of_theirs() {
     assert_eq!(server.owner().text("TABLE filled_by"), "owner|300");
 }
 
+/// Each makes a view `v` of the row `1|old`, and names no column of `users` itself.
+#[rustfmt::skip]
+const USES_OF_THE_ROW_TYPE: &[&str] = &[
+    "CREATE FUNCTION f() RETURNS SETOF users LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE users; END';
+     CREATE VIEW v AS SELECT * FROM f()",
+    "CREATE DOMAIN d AS users; CREATE DOMAIN e AS d;
+     CREATE FUNCTION f() RETURNS SETOF e LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE users; END';
+     CREATE VIEW v AS SELECT * FROM f()",
+    r#"CREATE VIEW v AS SELECT 1 AS n, name FROM jsonb_populate_record(NULL::users, '{"name": "old"}')"#,
+    "CREATE VIEW v AS SELECT 1 AS n, (ROW(1, 'old')::users).name",
+    "CREATE VIEW v AS SELECT 1 AS n, ('(1,old)'::users).name",
+    "CREATE VIEW v AS SELECT 1 AS n, ('(1,old)'::text::users).name",
+    "CREATE VIEW v AS SELECT 1 + cardinality(ARRAY[]::users[]) + cardinality('{}'::users[]) AS n, 'old' AS name",
+];
+
 #[test]
-fn a_view_on_a_function_that_returns_the_tables_rows_is_carried() {
+fn a_view_that_uses_only_the_tables_row_type_is_carried() {
     let server = Server::start();
     let mut db = server.owner();
-    db.run(
-        "CREATE TABLE users (id serial PRIMARY KEY, name text);
-         CREATE FUNCTION everyone() RETURNS SETOF users LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE users; END';
-         CREATE VIEW names AS SELECT * FROM everyone();
-         SELECT shardid.convert('users', 5);
-         INSERT INTO users (name) VALUES ('new')",
-    );
-    assert_eq!(db.text("SELECT id_shard(id), name FROM names"), "5|new");
+    db.run("CREATE TABLE users (id serial PRIMARY KEY, name text); INSERT INTO users (name) VALUES ('old')");
+    for view in USES_OF_THE_ROW_TYPE {
+        db.run(&format!("BEGIN; {view}; SELECT shardid.convert('users', 5)"));
+        assert_eq!(db.text("TABLE v"), "1|old", "{view}");
+        db.run("ROLLBACK");
+    }
 }

@@ -319,7 +319,12 @@ const REFUSALS: &[(&str, &str)] = &[
     ("CREATE VIEW v AS SELECT u.* FROM unnest(ARRAY(SELECT users FROM users)) u WHERE id IN (SELECT id FROM users)", "public.v relies on the order"),
     ("CREATE VIEW v AS SELECT c.* FROM users u, coalesce(u, u) c WHERE u.id > 0", "public.v relies on the order"),
     ("CREATE DOMAIN d AS users; CREATE FUNCTION f() RETURNS SETOF d LANGUAGE plpgsql AS 'BEGIN END';
-      CREATE VIEW v AS SELECT * FROM f() WHERE id IN (SELECT id FROM users)", "public.v relies on the order"),
+      CREATE VIEW v AS SELECT * FROM f()", "public.v relies on the order"),
+    ("CREATE DOMAIN d AS users; CREATE DOMAIN e AS d; CREATE FUNCTION f() RETURNS SETOF e LANGUAGE plpgsql AS 'BEGIN END';
+      CREATE VIEW v AS SELECT * FROM f()", "public.v relies on the order"),
+    ("CREATE VIEW v AS SELECT to_jsonb(ROW(1, 2)::users)", "public.v relies on the order"),
+    ("CREATE VIEW v AS SELECT to_jsonb('(1,2)'::users)", "public.v relies on the order"),
+    ("ALTER TABLE posts ADD id int; CREATE VIEW v AS SELECT j.n FROM (users JOIN posts ON who = users.id) j", "public.v relies on the order"),
     ("CREATE VIEW v AS SELECT (ROW(id, n)::users).n FROM users", "public.v relies on the order"),
     ("CREATE FUNCTION f() RETURNS SETOF users LANGUAGE sql AS 'TABLE users';
       CREATE POLICY p ON posts USING (who IN (SELECT id FROM f()))", "public.posts relies on the order"),
@@ -343,10 +348,13 @@ fn what_cannot_be_done_online_is_refused_at_the_start() {
         assert_shows(&db.fails(PLAN, "0A000"), &[words]);
         db.run("ROLLBACK");
     }
-    // A field is taken by its name.
+    // These take fields by their names, or list the columns of something else.
     db.run(
         "CREATE FUNCTION me() RETURNS users LANGUAGE sql AS 'TABLE users';
-         CREATE POLICY p ON posts USING (who = (me()).id)",
+         CREATE POLICY p ON posts USING (who = (me()).id);
+         CREATE VIEW parsed AS SELECT (jsonb_populate_record(NULL::users, '{}')).n;
+         CREATE VIEW joined AS SELECT id, day FROM users JOIN generate_series(1, 7) g (day) ON day = n;
+         CREATE VIEW aliased AS SELECT j.n FROM (users JOIN posts ON who = id) j",
     );
     let first = db.rows(PLAN).remove(0);
     db.fails(&format!("BEGIN; {first}"), "2D000");

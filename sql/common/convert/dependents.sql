@@ -17,24 +17,36 @@ LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION shardid._users_of IS 'What depends directly on an object, or on one of its columns';
 
--- PostgreSQL prints a function in FROM with a name for each column of its result, and ROW with a value for each.
--- Both lists go by position. Only the stored tree tells which type such an expression has.
+CREATE FUNCTION shardid._stored_tree(catalog pg_catalog.regclass, object pg_catalog.oid) RETURNS SETOF pg_catalog.text
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ev_action::text FROM pg_rewrite
+    WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
+    UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
+    UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
+    -- PostgreSQL 13 has no such column.
+    UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
+$$;
+COMMENT ON FUNCTION shardid._stored_tree IS 'The parsed form of a view, rule, policy, trigger or function, which alone tells its expressions'' types';
+
+CREATE FUNCTION shardid._types_over(row_type pg_catalog.oid) RETURNS pg_catalog.oid[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE found (type) AS (
+        SELECT row_type
+        UNION SELECT objid FROM found, LATERAL (SELECT * FROM pg_depend WHERE (refclassid, refobjid) = ('pg_type'::regclass, type) OFFSET 0) d
+        WHERE classid = 'pg_type'::regclass
+    )
+    SELECT array_agg(type) FROM found
+$$;
+COMMENT ON FUNCTION shardid._types_over IS 'A type, and the arrays and domains that are built on it';
+
+-- PostgreSQL prints a function in FROM with a name for each column of its result, and ROW and a row's literal with
+-- a value for each. Those lists go by position.
 CREATE FUNCTION shardid._lists_columns_of(catalog pg_catalog.regclass, object pg_catalog.oid, row_type pg_catalog.oid) RETURNS pg_catalog.bool
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (
-        SELECT FROM (
-            SELECT ev_action::text FROM pg_rewrite
-            WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
-            UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
-            UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
-            -- PostgreSQL 13 has no such column.
-            UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
-        ) stored (tree)
-        WHERE tree ~ format('(:funcexpr [{]\w+ (:funcid \d+ )?:\w+type|:row_typeid) (%s) ', (
-            SELECT string_agg(oid::text, '|') FROM (
-                SELECT row_type
-                UNION SELECT objid FROM pg_depend WHERE (refclassid, refobjid, classid) = ('pg_type'::regclass, row_type, 'pg_type'::regclass)
-            ) with_its_domains (oid))))
+        SELECT FROM shardid._stored_tree(catalog, object) tree
+        WHERE tree ~ format('(:funcexpr [{]\w+ (:funcid \d+ )?:\w+type|:row_typeid) (%1$s) |:consttype (%1$s) [^{}]*:constisnull false',
+                            array_to_string(shardid._types_over(row_type), '|')))
 $$;
 COMMENT ON FUNCTION shardid._lists_columns_of IS 'Whether an object''s printed definition lists the columns of a row type by position';
 
@@ -50,9 +62,18 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
            OR u.catalog = 'pg_trigger'::regclass AND (SELECT tgname !~ '^~shardid_new_' FROM pg_trigger WHERE oid = u.object)
            OR u.catalog = 'pg_class'::regclass AND (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = u.object)
         UNION
+        -- What makes a value of the row type, as NULL::users does, need not name a column.
+        SELECT u.catalog, u.object, 1
+        FROM pg_class c, shardid._types_over(c.reltype) types, unnest(types) type, shardid._users_of('pg_type'::regclass, type, NULL::int2) u,
+             shardid._stored_tree(u.catalog, u.object) tree
+        WHERE c.oid = ANY (relations) AND tree ~ format(':(consttype|row_typeid|array_typeid|resulttype) (%s) ', array_to_string(types, '|'))
+        UNION
         -- Before 15, PostgreSQL does not record which columns a query takes from a function that returns a table's rows.
         SELECT u.catalog, u.object, 1
-        FROM pg_class c, shardid._users_of('pg_class'::regclass, c.oid, NULL::int2) near, LATERAL (
+        FROM pg_class c, LATERAL (
+            SELECT * FROM shardid._users_of('pg_class'::regclass, c.oid, NULL::int2)
+            UNION SELECT u.* FROM unnest(shardid._types_over(c.reltype)) type, shardid._users_of('pg_type'::regclass, type, NULL::int2) u
+        ) near, LATERAL (
             SELECT near.* UNION SELECT * FROM shardid._users_of(near.catalog, near.object, NULL::int2) WHERE near.catalog = 'pg_proc'::regclass) u
         WHERE current_setting('server_version_num')::int < 150000 AND c.oid = ANY (relations)
           AND shardid._lists_columns_of(u.catalog, u.object, c.reltype)

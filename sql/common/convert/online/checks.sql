@@ -77,6 +77,9 @@ BEGIN
             FROM unnest(relations) relation JOIN pg_class c ON c.oid = relation
             WHERE kind = 'function' AND (SELECT prorettype FROM pg_proc WHERE oid = object) = c.reltype
                OR shardid._lists_columns_of(catalog, object, c.reltype)
+               -- A join with an alias, and a list of names after it.
+               OR EXISTS (SELECT FROM shardid._stored_tree(catalog, object) tree
+                          WHERE tree ~ ':alias [{][^}]*[}] :eref [{][^}]*[}] :rtekind 2 ' AND shardid._definition(catalog, object) ~ '[)] (\w+|"[^"]+")[(]')
                OR shardid._definition(catalog, object) ~ ('(FROM|JOIN|,)[ (\n]+(ONLY )?' || regexp_replace(relation::text, '(\W)', '\\\1', 'g') || ' (\w+|"[^"]+")[(]')
         ) blocker (cause, cure)
         UNION ALL
