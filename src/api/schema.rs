@@ -1,5 +1,6 @@
 //! The install script, in order. It is written by hand, since it runs as a superuser in a schema
-//! that a user may own, and so must qualify every name.
+//! that a user may own, and so must qualify every name. Each file requires the one before it, or
+//! pgrx would order them differently from build to build.
 
 use pgrx::extension_sql_file;
 
@@ -150,5 +151,9 @@ extension_sql_file!(
     name = "convert_online_plan",
     requires = ["convert_online_swap"]
 );
-extension_sql_file!("../../sql/native/namesakes.sql", name = "namesakes", requires = ["convert"]);
+extension_sql_file!(
+    "../../sql/native/namesakes.sql",
+    name = "namesakes",
+    requires = ["convert_online_plan"]
+);
 extension_sql_file!("../../sql/native/privileges.sql", name = "privileges", finalize);

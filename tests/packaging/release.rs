@@ -131,6 +131,17 @@ fn a_released_version_generates_the_sql_that_it_was_released_with() {
 }
 
 #[test]
+fn the_install_script_has_only_one_possible_order() {
+    let source: String = read("src/api/schema.rs").split_whitespace().collect();
+    let files: Vec<_> = source.split("extension_sql_file!").skip(1).collect();
+    // pgrx itself puts the first before all others, and the last after them.
+    for pair in files[1..files.len() - 1].windows(2) {
+        let name = pair[0].split('"').nth(3).unwrap();
+        assert!(pair[1].contains(&format!("requires=[\"{name}\"]")), "{}", pair[1]);
+    }
+}
+
+#[test]
 fn freezing_refuses_to_replace_a_released_script() {
     let checkout = tempfile::tempdir().unwrap();
     let parts = ["scripts", "Cargo.toml", "pgrx.toml"].map(project_path);
