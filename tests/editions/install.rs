@@ -1,6 +1,8 @@
 //! Installing the file, running it again, and removing it.
 
-use harness::{History, Setup, assert_shows, output_of, sql_file};
+use harness::{
+    History, Server, Setup, assert_shows, extension_files_in, output_of, project_path, sql_file,
+};
 
 use super::{dump, empty_server, file, sql_server};
 
@@ -54,6 +56,41 @@ fn a_later_file_updates_in_place_and_an_earlier_one_is_refused() {
     );
     history.take_all(&mut db);
     assert_shows(&db.fails(&file(), "55000"), &["10.0.0"]);
+}
+
+#[test]
+fn the_file_of_every_release_is_updated_to_what_a_fresh_install_has() {
+    let definitions = |server: &Server| {
+        let dump = output_of(server.tool("pg_dump").args(["-U", "postgres", "--schema-only"]));
+        dump.lines().filter(|line| !line.contains("restrict ")).collect::<Vec<_>>().join("\n")
+    };
+    let used = |file: &str| {
+        let server =
+            Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
+        let (mut db, mut history) = (server.owner(), History::default());
+        db.run(file);
+        db.run("CREATE TABLE t (id bigint DEFAULT next_id(5), otid otid); CREATE INDEX ON t (id_time(id))");
+        history.take_all(&mut db);
+        db.run("CALL shardid.release(4000, NULL)");
+        (server, history)
+    };
+    let fresh = definitions(&used(&file()).0);
+    let releases = extension_files_in(&project_path("sql/released/plain"));
+    assert!(!releases.is_empty(), "sql/released/plain is empty");
+    for path in releases {
+        let released = std::fs::read_to_string(&path).unwrap();
+        assert!(
+            path.file_name() != sql_file("").file_name() || released == file(),
+            "{path:?} has changed: see \"Making a release\" in docs/internals/formats.md"
+        );
+        let (server, mut history) = used(&released);
+        server.set_clock("-3600");
+        let mut db = server.owner();
+        db.run(&file());
+        history.take_all(&mut db);
+        db.fails("SELECT next_id(4000)", "55000");
+        assert_eq!(definitions(&server), fresh, "{path:?}");
+    }
 }
 
 /// By the rule at the top of sql/plain/install/file.sql.

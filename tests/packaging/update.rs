@@ -1,4 +1,4 @@
-//! What 0.1.0 stored opens whole: from a dump, under its own SQL, and through an update.
+//! What a release stored opens whole: from a dump, under its own SQL, and through an update.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::{fs, thread};
@@ -54,8 +54,21 @@ const OTHER_CALLS: &[&str] = &[
     "SELECT NOT isempty(shardid.rewind(5)) AND NOT isempty(shardid.rewind_otid())",
 ];
 
-fn fixture(name: &str) -> String {
-    fs::read_to_string(project_path(&format!("tests/fixtures/{RELEASE}/{name}"))).unwrap()
+/// Each holds of what the fixture of 0.2.0 adds, once its conversions are finished.
+const STORED_SINCE_0_2_0: &[&str] = &[
+    "SELECT count(*) = 3 AND bool_and(id = id_from_prefixed(prefixed, 'cus') AND prefixed = id_to_prefixed(id, 'cus')) FROM customers",
+    "SELECT id_time(id, shardid.layout_of('events'))::date = '2026-12-25' FROM events",
+    "SELECT count(*) = 1 AND bool_and(statement ~ '^CREATE TABLE') FROM shardid.keep_partitions_plan('events', 'month', 2) statement",
+    "SELECT count(*) = 2 AND bool_and(pg_typeof(team_id) = 'bigint'::regtype) FROM teams JOIN members ON team_id = id",
+    "SELECT count(*) = 2 AND bool_and(pg_typeof(board_id) = 'bigint'::regtype) FROM boards JOIN pins ON board_id = id",
+    "INSERT INTO teams DEFAULT VALUES RETURNING id_shard(id) = 2",
+    "INSERT INTO boards DEFAULT VALUES RETURNING id_shard(id) = 2",
+    "SELECT bool_and(convalidated AND conname !~ '^shardid_') FROM pg_constraint WHERE connamespace = 'public'::regnamespace",
+    "SELECT count(*) = 0 FROM pg_proc WHERE proname ~ '^shardid_new_'",
+];
+
+fn fixture(release: &str, name: &str) -> String {
+    fs::read_to_string(project_path(&format!("tests/fixtures/{release}/{name}"))).unwrap()
 }
 
 #[track_caller]
@@ -91,17 +104,17 @@ fn assert_whole(db: &mut Connection) {
 fn used_release() -> Server {
     let server = Setup { movable_clock: true, ..Setup::default() }.start_release(RELEASE);
     server.set_clock("2026-12-25 00:00:00");
-    server.psql("owner", &fixture("contents.sql"));
+    server.psql("owner", &fixture(RELEASE, "contents.sql"));
     server.set_clock(EARLIER);
     server
 }
 
 #[test]
-fn its_dump_restores_with_the_clock_behind() {
+fn a_dump_of_0_1_0_restores_with_the_clock_behind() {
     let server = Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
     server.set_clock(EARLIER);
     for user in ["owner", "postgres"] {
-        server.psql(user, &fixture("dump.sql"));
+        server.psql(user, &fixture(RELEASE, "dump.sql"));
         assert_eq!(server.owner().text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
         assert!(server.owner().holds("SELECT to_regclass('shardid.shard_9') IS NULL"));
         assert_whole(&mut server.owner());
@@ -112,7 +125,23 @@ fn its_dump_restores_with_the_clock_behind() {
 }
 
 #[test]
-fn its_sql_runs_on_this_library() {
+fn a_dump_of_0_2_0_restores_and_its_conversions_finish() {
+    let server = Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
+    server.set_clock(EARLIER);
+    server.psql("owner", &fixture("0.2.0", "dump.sql"));
+    let mut db = server.owner();
+    assert_whole(&mut db);
+    for table in ["teams", "boards"] {
+        let plan = format!("SELECT statement FROM shardid.convert_online_plan('{table}', 2)");
+        let steps = db.rows(&format!("{plan} ORDER BY step"));
+        assert!(!steps.is_empty(), "{table} is converted already");
+        steps.iter().for_each(|step| db.run(step));
+    }
+    assert_all(&mut db, STORED_SINCE_0_2_0);
+}
+
+#[test]
+fn the_sql_of_0_1_0_runs_on_this_library() {
     let mut server = used_release();
     server.crash_and_restart();
     let script = fs::read_to_string(project_path("sql/released/pg_shardid--0.1.0.sql")).unwrap();
@@ -128,7 +157,7 @@ fn its_sql_runs_on_this_library() {
 }
 
 #[test]
-fn its_database_is_updated_under_writers() {
+fn a_database_of_0_1_0_is_updated_under_writers() {
     let server = used_release();
     let mut db = server.owner();
     db.run("CREATE TABLE busy (id bigint PRIMARY KEY DEFAULT next_id(5), message otid UNIQUE DEFAULT otid_generate())");
