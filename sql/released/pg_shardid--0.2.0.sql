@@ -1754,8 +1754,8 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
     UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
     UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
-    -- PostgreSQL 13 has no such column.
-    UNION ALL SELECT to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
+    -- PostgreSQL 13 has no prosqlbody.
+    UNION ALL SELECT concat(proargdefaults, to_jsonb(p) ->> 'prosqlbody') FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
 $$;
 COMMENT ON FUNCTION shardid._stored_tree IS 'The parsed form of a view, rule, policy, trigger or function, which alone tells its expressions'' types';
 
@@ -1771,12 +1771,13 @@ $$;
 COMMENT ON FUNCTION shardid._types_over IS 'A type, and the arrays and domains that are built on it';
 
 -- PostgreSQL prints a function in FROM with a name for each column of its result, and ROW and a row's literal with
--- a value for each. Those lists go by position.
+-- a value for each. Those lists go by position. A constant of 16 bytes is an empty array.
 CREATE FUNCTION shardid._lists_columns_of(catalog pg_catalog.regclass, object pg_catalog.oid, row_type pg_catalog.oid) RETURNS pg_catalog.bool
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (
         SELECT FROM shardid._stored_tree(catalog, object) tree
-        WHERE tree ~ format('(:funcexpr [{]\w+ (:funcid \d+ )?:\w+type|:row_typeid) (%1$s) |:consttype (%1$s) [^{}]*:constisnull false',
+        WHERE tree ~ format('(:funcexpr [{]\w+ (:funcid \d+ )?:\w+type|:row_typeid) (%1$s) '
+                            '|:consttype (%1$s) [^{}]*:constisnull false :location \S+ :constvalue (?!16 )',
                             array_to_string(shardid._types_over(row_type), '|')))
 $$;
 COMMENT ON FUNCTION shardid._lists_columns_of IS 'Whether an object''s printed definition lists the columns of a row type by position';
@@ -3352,9 +3353,11 @@ BEGIN
             FROM unnest(relations) relation JOIN pg_class c ON c.oid = relation
             WHERE kind = 'function' AND (SELECT prorettype FROM pg_proc WHERE oid = object) = c.reltype
                OR shardid._lists_columns_of(catalog, object, c.reltype)
-               -- A join with an alias, and a list of names after it.
-               OR EXISTS (SELECT FROM shardid._stored_tree(catalog, object) tree
-                          WHERE tree ~ ':alias [{][^}]*[}] :eref [{][^}]*[}] :rtekind 2 ' AND shardid._definition(catalog, object) ~ '[)] (\w+|"[^"]+")[(]')
+               -- A join with an alias, and a list of names after it. It gets one when both of its sides have a copy of one name.
+               OR EXISTS (SELECT FROM shardid._stored_tree(catalog, object) tree, shardid._definition(catalog, object) definition,
+                                      regexp_matches(tree, ':alias [{]ALIAS :aliasname (\w*)[^}]*[}] :eref [{][^}]*[}] :rtekind 2 ', 'g') alias
+                          WHERE definition ~ format('[)] (%1$s(_\d+)?|"%1$s[^"]*")[(]', alias[1])
+                             OR definition ~ ('USING [(][^)]*' || shardid._name_pattern(columns)))
                OR shardid._definition(catalog, object) ~ ('(FROM|JOIN|,)[ (\n]+(ONLY )?' || regexp_replace(relation::text, '(\W)', '\\\1', 'g') || ' (\w+|"[^"]+")[(]')
         ) blocker (cause, cure)
         UNION ALL

@@ -118,6 +118,8 @@ const USES_OF_THE_ROW_TYPE: &[&str] = &[
      CREATE FUNCTION f() RETURNS SETOF e LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE users; END';
      CREATE VIEW v AS SELECT * FROM f()",
     r#"CREATE VIEW v AS SELECT 1 AS n, name FROM jsonb_populate_record(NULL::users, '{"name": "old"}')"#,
+    "CREATE FUNCTION f(u users DEFAULT NULL) RETURNS text LANGUAGE sql AS 'SELECT coalesce(u.name, ''old'')';
+     CREATE VIEW v AS SELECT 1 AS n, f()",
     "CREATE VIEW v AS SELECT 1 AS n, (ROW(1, 'old')::users).name",
     "CREATE VIEW v AS SELECT 1 AS n, ('(1,old)'::users).name",
     "CREATE VIEW v AS SELECT 1 AS n, ('(1,old)'::text::users).name",

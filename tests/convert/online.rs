@@ -324,6 +324,7 @@ const REFUSALS: &[(&str, &str)] = &[
       CREATE VIEW v AS SELECT * FROM f()", "public.v relies on the order"),
     ("CREATE VIEW v AS SELECT to_jsonb(ROW(1, 2)::users)", "public.v relies on the order"),
     ("CREATE VIEW v AS SELECT to_jsonb('(1,2)'::users)", "public.v relies on the order"),
+    ("CREATE TABLE p (id int REFERENCES users); CREATE VIEW v AS SELECT j.* FROM (users JOIN p USING (id)) j", "public.v relies on the order"),
     ("ALTER TABLE posts ADD id int; CREATE VIEW v AS SELECT j.n FROM (users JOIN posts ON who = users.id) j", "public.v relies on the order"),
     ("CREATE VIEW v AS SELECT (ROW(id, n)::users).n FROM users", "public.v relies on the order"),
     ("CREATE FUNCTION f() RETURNS SETOF users LANGUAGE sql AS 'TABLE users';
@@ -354,7 +355,8 @@ fn what_cannot_be_done_online_is_refused_at_the_start() {
          CREATE POLICY p ON posts USING (who = (me()).id);
          CREATE VIEW parsed AS SELECT (jsonb_populate_record(NULL::users, '{}')).n;
          CREATE VIEW joined AS SELECT id, day FROM users JOIN generate_series(1, 7) g (day) ON day = n;
-         CREATE VIEW aliased AS SELECT j.n FROM (users JOIN posts ON who = id) j",
+         CREATE VIEW grouped AS SELECT who, to_jsonb(coalesce(array_agg(p), '{}')) FROM posts p GROUP BY who;
+         CREATE VIEW aliased AS SELECT j.n, day FROM (users JOIN posts ON who = id) j, generate_series(1, 7) day",
     );
     let first = db.rows(PLAN).remove(0);
     db.fails(&format!("BEGIN; {first}"), "2D000");

@@ -77,9 +77,11 @@ BEGIN
             FROM unnest(relations) relation JOIN pg_class c ON c.oid = relation
             WHERE kind = 'function' AND (SELECT prorettype FROM pg_proc WHERE oid = object) = c.reltype
                OR shardid._lists_columns_of(catalog, object, c.reltype)
-               -- A join with an alias, and a list of names after it.
-               OR EXISTS (SELECT FROM shardid._stored_tree(catalog, object) tree
-                          WHERE tree ~ ':alias [{][^}]*[}] :eref [{][^}]*[}] :rtekind 2 ' AND shardid._definition(catalog, object) ~ '[)] (\w+|"[^"]+")[(]')
+               -- A join with an alias, and a list of names after it. It gets one when both of its sides have a copy of one name.
+               OR EXISTS (SELECT FROM shardid._stored_tree(catalog, object) tree, shardid._definition(catalog, object) definition,
+                                      regexp_matches(tree, ':alias [{]ALIAS :aliasname (\w*)[^}]*[}] :eref [{][^}]*[}] :rtekind 2 ', 'g') alias
+                          WHERE definition ~ format('[)] (%1$s(_\d+)?|"%1$s[^"]*")[(]', alias[1])
+                             OR definition ~ ('USING [(][^)]*' || shardid._name_pattern(columns)))
                OR shardid._definition(catalog, object) ~ ('(FROM|JOIN|,)[ (\n]+(ONLY )?' || regexp_replace(relation::text, '(\W)', '\\\1', 'g') || ' (\w+|"[^"]+")[(]')
         ) blocker (cause, cure)
         UNION ALL
