@@ -14,7 +14,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use harness::{
-    Edition, Server, Setup, assert_increasing, assert_shows, from_script, output_of, project_path,
+    Edition, Server, Setup, assert_increasing, assert_shows, from_script, not_run, output_of,
+    project_path,
 };
 
 /// A copy of one example that a test may edit, and a server where it has yet to create the extension.
@@ -72,11 +73,6 @@ fn assert_fails_saying(mut command: Command, words: &str) {
     let output = command.output().unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(!output.status.success() && printed.contains(words), "{command:?} printed:\n{printed}");
-}
-
-/// Unlike eprintln, this is shown for a test that passes.
-fn not_run(what: &str) {
-    std::io::stderr().write_all(format!("NOT RUN: {what}\n").as_bytes()).unwrap();
 }
 
 fn all_own_rows(table: &str) -> String {

@@ -8,6 +8,7 @@ mod programs;
 mod server;
 mod spare;
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use connection::Connection;
@@ -41,4 +42,9 @@ pub fn assert_shows(printed: &str, expected: &[&str]) {
     for text in expected {
         assert!(printed.contains(text), "no {text:?} in {printed}");
     }
+}
+
+/// Unlike eprintln, this is shown for a test that passes.
+pub fn not_run(what: &str) {
+    std::io::stderr().write_all(format!("NOT RUN: {what}\n").as_bytes()).unwrap();
 }

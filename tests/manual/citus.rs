@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use harness::{Connection, Installation, Server, Setup, assert_shows, project_path};
+use harness::{Connection, Installation, Server, Setup, assert_shows, not_run, project_path};
 
 fn example(file: &str) -> String {
     fs::read_to_string(project_path("examples/citus").join(file)).unwrap()
@@ -98,9 +98,7 @@ fn a_table_is_converted_before_it_is_distributed(db: &mut Connection, worker: &S
 fn ids_are_unique_whichever_node_makes_them() {
     let shared = Installation::under_test().config("--sharedir");
     if !Path::new(&shared).join("extension/citus.control").exists() {
-        // Unlike eprintln, this is shown for a test that passes.
-        return writeln!(std::io::stderr(), "NOT RUN: the test of Citus, which this server lacks")
-            .unwrap();
+        return not_run("the test of Citus, which this server lacks");
     }
     let nodes = [0, 1, 2, 3].map(node);
     let db = &mut nodes[0].superuser();

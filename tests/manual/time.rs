@@ -1,8 +1,6 @@
 //! Querying and partitioning by the time in an ID.
 
-use std::io::Write;
-
-use harness::{Connection, Server, sql_blocks};
+use harness::{Connection, Server, not_run, sql_blocks};
 
 const PAGE: &str = "docs/guides/time.md";
 
@@ -153,7 +151,7 @@ fn run_with_pg_partman(layout: &str) {
     let mut setup = page_block(layout, "CREATE EXTENSION pg_partman");
     if db.holds("SELECT default_version NOT LIKE '4.%' FROM pg_available_extensions WHERE name = 'pg_partman'") {
         if server.installation.major() < 14 {
-            return writeln!(std::io::stderr(), "NOT RUN: the test of pg_partman 5, which needs PostgreSQL 14").unwrap();
+            return not_run("the test of pg_partman 5, which needs PostgreSQL 14");
         }
         setup = setup.replace("'native'", "'range'");
     }

@@ -1,8 +1,6 @@
 //! The file for pg_tle, on a server that has pg_tle and none of our files.
 
-use std::io::Write;
-
-use harness::{Installation, Server, Setup, assert_shows, output_of, sql_file};
+use harness::{Installation, Server, Setup, assert_shows, not_run, output_of, sql_file};
 
 use super::create_database;
 use super::moving::Source;
@@ -24,9 +22,7 @@ fn restore(from: &Server, options: &[&str], to: &Server, user: &str, database: &
 #[test]
 fn create_extension_works_and_databases_move_to_it_and_from_it() {
     if std::env::var_os("SHARDID_TLE_BINDIR").is_none() {
-        // Unlike eprintln, this is shown for a test that passes.
-        return writeln!(std::io::stderr(), "NOT RUN: the test of pg_tle, which this server lacks")
-            .unwrap();
+        return not_run("the test of pg_tle, which this server lacks");
     }
     let tle = Setup {
         installation: Some(Installation::named_by("SHARDID_TLE_BINDIR")),
