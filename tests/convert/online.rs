@@ -353,6 +353,7 @@ fn what_cannot_be_done_online_is_refused_at_the_start() {
     db.run(
         "CREATE FUNCTION me() RETURNS users LANGUAGE sql AS 'TABLE users';
          CREATE POLICY p ON posts USING (who = (me()).id);
+         CREATE POLICY q ON posts USING (who IN (SELECT j.id FROM (users JOIN generate_series(1, 7) day ON day = n) j));
          CREATE VIEW parsed AS SELECT (jsonb_populate_record(NULL::users, '{}')).n;
          CREATE VIEW joined AS SELECT id, day FROM users JOIN generate_series(1, 7) g (day) ON day = n;
          CREATE VIEW grouped AS SELECT who, to_jsonb(coalesce(array_agg(p), '{}')) FROM posts p GROUP BY who;

@@ -81,7 +81,7 @@ BEGIN
                OR EXISTS (SELECT FROM shardid._stored_tree(catalog, object) tree, shardid._definition(catalog, object) definition,
                                       regexp_matches(tree, ':alias [{]ALIAS :aliasname (\w*)[^}]*[}] :eref [{][^}]*[}] :rtekind 2 ', 'g') alias
                           WHERE definition ~ format('[)] (%1$s(_\d+)?|"%1$s[^"]*")[(]', alias[1])
-                             OR definition ~ ('USING [(][^)]*' || shardid._name_pattern(columns)))
+                             OR definition ~ ('USING [(][^()]*' || shardid._name_pattern(columns) || '[^()]*[)]'))
                OR shardid._definition(catalog, object) ~ ('(FROM|JOIN|,)[ (\n]+(ONLY )?' || regexp_replace(relation::text, '(\W)', '\\\1', 'g') || ' (\w+|"[^"]+")[(]')
         ) blocker (cause, cure)
         UNION ALL
