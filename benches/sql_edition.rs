@@ -12,7 +12,7 @@ use crate::report::{Samples, interleaved, seconds, table};
 const ROWS: usize = 20_000;
 const RIVALS: [&str; 3] = ["usual_recipe", "recipe", "next_id"];
 
-/// The targets are set against the usual recipe. The other form is the least that a PL/pgSQL call can cost.
+/// The targets are set against the usual recipe. The other form is only reported.
 fn judge(what: &str, [usual, recipe, next_id]: [&Samples; 3], limit: f64) {
     next_id.ratio_at_most(&format!("{what}, to the usual recipe"), usual, limit);
     println!("- {what}, to the recipe in one expression: {}", next_id.ratios_to(recipe).interval());
