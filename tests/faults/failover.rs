@@ -38,6 +38,23 @@ fn a_promoted_standby_continues_above_the_primary() {
     history.take(&mut standby.owner(), &many_shards());
 }
 
+#[test]
+fn a_standby_promoted_with_leases_and_a_vacuum_still_to_replay_continues_above_the_primary() {
+    let (mut primary, standby) = primary_and_standby();
+    standby.reconfigure(&["max_standby_streaming_delay = 0", "max_standby_archive_delay = 0"]);
+    standby.superuser().run("SELECT pg_wal_replay_pause()");
+    let (mut db, mut history) = (primary.owner(), History::default());
+    db.run("CREATE TABLE emptied AS SELECT next_id(5) AS id FROM generate_series(1, 100)");
+    db.run("DELETE FROM emptied");
+    db.run("VACUUM emptied");
+    primary.set_clock("+3600");
+    history.take_all(&mut db);
+
+    primary.crash();
+    standby.promote();
+    history.take_all(&mut standby.owner());
+}
+
 fn a_bare_select_waits_under(synchronous_commit: &str) {
     let (mut primary, mut standby) = primary_and_standby();
     primary.reconfigure(&[&format!("synchronous_commit = {synchronous_commit}")]);

@@ -305,8 +305,9 @@ impl Server {
         standby
     }
 
+    /// Not with `pg_promote`, whose snapshot conflicts with any vacuum that is still to be replayed.
     pub fn promote(&self) {
-        assert!(self.superuser().holds("SELECT pg_promote(true, 180)"));
+        output_of(self.tool("pg_ctl").args(["promote", "-t", "180", "-D"]).arg(self.data_dir()));
     }
 }
 
