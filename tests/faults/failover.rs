@@ -41,8 +41,9 @@ fn a_promoted_standby_continues_above_the_primary() {
 #[test]
 fn a_standby_promoted_with_leases_and_a_vacuum_still_to_replay_continues_above_the_primary() {
     let (mut primary, standby) = primary_and_standby();
-    standby.reconfigure(&["max_standby_streaming_delay = 0", "max_standby_archive_delay = 0"]);
     standby.superuser().run("SELECT pg_wal_replay_pause()");
+    // With no delay, replay cancels at once a query that is in its way.
+    standby.reconfigure(&["max_standby_streaming_delay = 0", "max_standby_archive_delay = 0"]);
     let (mut db, mut history) = (primary.owner(), History::default());
     db.run("CREATE TABLE emptied AS SELECT next_id(5) AS id FROM generate_series(1, 100)");
     db.run("DELETE FROM emptied");

@@ -305,7 +305,7 @@ impl Server {
         standby
     }
 
-    /// Not with `pg_promote`, whose snapshot conflicts with any vacuum that is still to be replayed.
+    /// Not with `pg_promote`, whose snapshot can conflict with a vacuum still to be replayed.
     pub fn promote(&self) {
         output_of(self.tool("pg_ctl").args(["promote", "-t", "180", "-D"]).arg(self.data_dir()));
     }
