@@ -42,10 +42,10 @@ stage_edition() {
 # Stages a server, assembles the SQL edition, and exports what tests/harness reads.
 prepare_harness() {
     stage_edition
-    need_packages libfaketime
     make_scratch
     scripts/sql "$scratch/sql"
     export SHARDID_EDITION=$EDITION SHARDID_SQL=$scratch/sql
-    : "${SHARDID_FAKETIME:=$(find /usr/lib /usr/local/lib -maxdepth 3 -name libfaketime.so.1 -print -quit)}"
-    export SHARDID_BINDIR=$bindir SHARDID_SCRATCH=$scratch SHARDID_FAKETIME
+    cargo build -p pg_shardid_tests --example preload
+    cp "$target/debug/examples/libpreload.so" "$scratch"
+    export SHARDID_BINDIR=$bindir SHARDID_SCRATCH=$scratch SHARDID_PRELOAD=$scratch/libpreload.so
 }

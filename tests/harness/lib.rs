@@ -1,5 +1,6 @@
 //! Throwaway PostgreSQL servers with the extension in them, and short ways to talk to them.
 
+mod clock;
 mod connection;
 mod edition;
 mod history;
@@ -11,6 +12,7 @@ mod spare;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+pub use clock::Clock;
 pub use connection::Connection;
 pub use edition::{Edition, sql_file};
 pub use history::{COUNTERS, History, many_shards};

@@ -10,11 +10,11 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 use super::programs::{from_script, scratch_dir, unprivileged};
-use super::{Connection, Edition, Installation, kill, output_of, sql_blocks, wait_until};
+use super::{Clock, Connection, Edition, Installation, kill, output_of, sql_blocks, wait_until};
 
 #[derive(Default)]
 pub struct Setup<'a> {
-    /// Runs the server under libfaketime, for `set_clock`. It then makes only 100-200 IDs a millisecond.
+    /// Allows `set_clock`.
     pub movable_clock: bool,
     pub without_extension: bool,
     /// In place of the one under test.
@@ -74,7 +74,7 @@ impl Setup<'_> {
 pub struct Server {
     pub installation: Installation,
     dir: TempDir,
-    movable_clock: bool,
+    clock: Option<Clock>,
     postmaster: Option<Child>,
 }
 
@@ -94,9 +94,9 @@ impl Server {
 
     /// A server without a data directory, for the caller to fill.
     pub fn unborn(installation: Installation, movable_clock: bool) -> Self {
-        let server = Self { installation, dir: scratch_dir(), movable_clock, postmaster: None };
-        server.write_clock("+0");
-        server
+        let dir = scratch_dir();
+        let clock = movable_clock.then(|| Clock::create(&dir.path().join("clock")));
+        Self { installation, dir, clock, postmaster: None }
     }
 
     pub fn initdb(&self, data_dir: &Path) {
@@ -181,15 +181,9 @@ impl Server {
         self.psql(user, &sql_blocks(page).join("\n"))
     }
 
-    /// Takes `+0`, seconds such as `-5`, `+365d`, or `2030-01-01 00:00:00.5` to freeze the clock there.
+    /// Takes `+0`, seconds such as `-5`, `-2h`, `+365d`, or `2030-01-01 00:00:00.5` to freeze the clock there.
     pub fn set_clock(&self, clock: &str) {
-        assert!(self.movable_clock, "this server runs on the real clock");
-        self.write_clock(clock);
-    }
-
-    fn write_clock(&self, clock: &str) {
-        fs::write(self.dir().join("clock.new"), clock).unwrap();
-        fs::rename(self.dir().join("clock.new"), self.dir().join("clock")).unwrap();
+        self.clock.as_ref().expect("this server runs on the real clock").set(clock);
     }
 
     pub fn start_again(&mut self) {
@@ -204,11 +198,10 @@ impl Server {
             .arg(self.dir())
             .stdout(log.try_clone().unwrap())
             .stderr(log);
-        if self.movable_clock {
+        if self.clock.is_some() {
             command
-                .env("LD_PRELOAD", from_script("SHARDID_FAKETIME"))
-                .env("FAKETIME_TIMESTAMP_FILE", self.dir().join("clock"))
-                .envs([("FAKETIME_NO_CACHE", "1"), ("DONT_FAKE_MONOTONIC", "1")]);
+                .env("LD_PRELOAD", from_script("SHARDID_PRELOAD"))
+                .env("SHARDID_CLOCK", self.dir().join("clock"));
         }
         self.postmaster = Some(command.spawn().unwrap());
         self.wait_until_ready();
@@ -269,7 +262,7 @@ impl Server {
 
     /// A streaming standby, whose `application_name` is `standby`.
     pub fn standby(&self) -> Self {
-        let mut standby = Self::unborn(self.installation.clone(), self.movable_clock);
+        let mut standby = Self::unborn(self.installation.clone(), self.clock.is_some());
         output_of(
             self.tool("pg_basebackup")
                 .args([
