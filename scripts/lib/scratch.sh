@@ -45,7 +45,7 @@ prepare_harness() {
     make_scratch
     scripts/sql "$scratch/sql"
     export SHARDID_EDITION=$EDITION SHARDID_SQL=$scratch/sql
-    cargo build -p pg_shardid_tests --example preload
-    cp "$target/debug/examples/libpreload.so" "$scratch"
+    cargo build -p pg_shardid_tests --example preload --target-dir "$target"
+    install -m 644 "$target/debug/examples/libpreload.so" "$scratch"
     export SHARDID_BINDIR=$bindir SHARDID_SCRATCH=$scratch SHARDID_PRELOAD=$scratch/libpreload.so
 }

@@ -40,6 +40,16 @@ fn a_timeout_fires_while_it_runs_ahead() {
 }
 
 #[test]
+fn it_runs_on_from_where_it_was_frozen() {
+    let server = bare_server();
+    server.set_clock("2020-01-01 00:00:00");
+    server.thaw_clock();
+    let mut db = server.owner();
+    wait_until("the clock runs", || db.holds("SELECT now() > '2020-01-01 00:00:00.1'"));
+    assert_eq!(db.text("SELECT current_date"), "2020-01-01");
+}
+
+#[test]
 fn a_parallel_worker_reads_it_too() {
     let server = bare_server();
     server.set_clock("2030-01-01 00:00:00.5");

@@ -35,14 +35,15 @@ impl Clock {
         self.word().store(word, Relaxed);
     }
 
+    /// Lets a frozen clock run on from where it stands.
+    pub(crate) fn thaw(&self) {
+        self.word().store((self.now() - real_time()) << 1, Relaxed);
+    }
+
     /// Microseconds since 1970. It neither locks nor allocates, so a signal handler may call it.
     pub fn now(&self) -> i64 {
         let word = self.word().load(Relaxed);
-        if word & FROZEN != 0 {
-            return word >> 1;
-        }
-        let real = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
-        i64::try_from(real.as_micros()).unwrap() + (word >> 1)
+        if word & FROZEN != 0 { word >> 1 } else { real_time() + (word >> 1) }
     }
 
     fn word(&self) -> &AtomicI64 {
@@ -50,6 +51,10 @@ impl Clock {
         // atomically. A relaxed load is allowed on read-only memory.
         unsafe { AtomicI64::from_ptr(self.0.as_mut_ptr().cast()) }
     }
+}
+
+fn real_time() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_micros().try_into().unwrap()
 }
 
 fn offset_seconds(text: &str) -> i64 {

@@ -183,7 +183,16 @@ impl Server {
 
     /// Takes `+0`, seconds such as `-5`, `-2h`, `+365d`, or `2030-01-01 00:00:00.5` to freeze the clock there.
     pub fn set_clock(&self, clock: &str) {
-        self.clock.as_ref().expect("this server runs on the real clock").set(clock);
+        self.clock().set(clock);
+    }
+
+    /// On a frozen clock no timeout fires, no deadlock is found, and `reconfigure` never sees its reload.
+    pub fn thaw_clock(&self) {
+        self.clock().thaw();
+    }
+
+    fn clock(&self) -> &Clock {
+        self.clock.as_ref().expect("this server runs on the real clock")
     }
 
     pub fn start_again(&mut self) {
@@ -205,6 +214,8 @@ impl Server {
         }
         self.postmaster = Some(command.spawn().unwrap());
         self.wait_until_ready();
+        // The loader only warns, and the server would run on the real clock.
+        assert!(!self.log().contains("cannot be preloaded"), "the clock's library did not load");
     }
 
     fn wait_until_ready(&mut self) {

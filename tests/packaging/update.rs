@@ -159,6 +159,7 @@ fn the_sql_of_0_1_0_runs_on_this_library() {
 #[test]
 fn a_database_of_0_1_0_is_updated_under_writers() {
     let server = used_release();
+    server.thaw_clock();
     let mut db = server.owner();
     db.run("CREATE TABLE busy (id bigint PRIMARY KEY DEFAULT next_id(5), message otid UNIQUE DEFAULT otid_generate())");
     let statements = [
