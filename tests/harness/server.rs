@@ -136,6 +136,7 @@ impl Server {
     }
 
     /// Returns once new connections have the new settings. Open ones get them at their next statement.
+    /// It watches the time of the reload, so a frozen clock must have moved since the last one.
     pub fn reconfigure(&self, settings: &[&str]) {
         let loaded = || self.superuser().text("SELECT pg_conf_load_time()");
         let before = loaded();
@@ -186,7 +187,7 @@ impl Server {
         self.clock().set(clock);
     }
 
-    /// On a frozen clock no timeout fires, no deadlock is found, and `reconfigure` never sees its reload.
+    /// Lets a frozen clock run on, so that timeouts fire and deadlocks are found.
     pub fn thaw_clock(&self) {
         self.clock().thaw();
     }
