@@ -3,15 +3,11 @@
 use std::thread;
 use std::time::Duration;
 
-use harness::{Server, Setup, kill, wait_until};
-
-fn bare_server() -> Server {
-    Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start()
-}
+use harness::{Server, kill, wait_until};
 
 #[test]
 fn a_signal_handler_may_read_it_at_any_moment() {
-    let server = bare_server();
+    let server = Server::with_movable_clock();
     let mut db = server.owner();
     let pid = db.int("SELECT pg_backend_pid()");
     // While a timeout is pending, the handler of SIGALRM reads the clock.
@@ -34,14 +30,14 @@ fn a_signal_handler_may_read_it_at_any_moment() {
 
 #[test]
 fn a_timeout_fires_while_it_runs_ahead() {
-    let server = bare_server();
+    let server = Server::with_movable_clock();
     server.set_clock("+365d");
     server.owner().fails("SET statement_timeout = 100; SELECT pg_sleep(60)", "57014");
 }
 
 #[test]
 fn it_runs_on_from_where_it_was_frozen() {
-    let server = bare_server();
+    let server = Server::with_movable_clock();
     server.set_clock("2020-01-01 00:00:00");
     server.thaw_clock();
     let mut db = server.owner();
@@ -51,7 +47,7 @@ fn it_runs_on_from_where_it_was_frozen() {
 
 #[test]
 fn a_parallel_worker_reads_it_too() {
-    let server = bare_server();
+    let server = Server::with_movable_clock();
     server.set_clock("2030-01-01 00:00:00.5");
     let mut db = server.owner();
     db.run(&format!("SET {} = on", server.installation.force_parallel_setting()));
