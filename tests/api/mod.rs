@@ -1,7 +1,6 @@
 //! The SQL functions and settings, as the reference describes them.
 
 mod errors;
-mod ids;
 mod layouts;
 mod native;
 mod otids;

@@ -14,8 +14,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use harness::{
-    Edition, Server, Setup, assert_increasing, assert_shows, from_script, not_run, output_of,
-    project_path,
+    Edition, Server, Setup, assert_increasing, assert_shows, from_script, output_of, project_path,
 };
 
 /// A copy of one example that a test may edit, and a server where it has yet to create the extension.
@@ -134,10 +133,9 @@ fn django_gives_each_object_its_own_key_and_makemigrations_finds_no_change() {
 }
 
 #[test]
+#[ignore = "needs Python 3.12"]
 fn django_needs_no_field_of_its_own_from_6_0() {
-    let Some(python) = std::env::var_os("SHARDID_DJANGO_6_PYTHON") else {
-        return not_run("the test of Django 6.0, which needs Python 3.12");
-    };
+    let python = from_script("SHARDID_DJANGO_6_PYTHON");
     let example = Example::named("django");
     let django_6 = |arguments| example.command(&python, arguments);
     if example.server.installation.major() < 14 {

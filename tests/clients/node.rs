@@ -4,7 +4,7 @@ use std::process::Command;
 
 use harness::{Edition, assert_shows, from_script, output_of};
 
-use super::{Example, all_own_rows, not_run};
+use super::{Example, all_own_rows};
 
 /// The example in that folder of `examples/node`, on a server that has pg_shardid if it is an ORM's.
 fn with_packages(folder: &str) -> Example {
@@ -24,10 +24,6 @@ fn tool(example: &Example, name: &str, arguments: &str) -> Command {
 
 fn insert(example: &Example) -> String {
     output_of(&mut example.command("node", "--import tsx insert.ts"))
-}
-
-fn node_is_recent() -> bool {
-    std::env::var_os("SHARDID_RECENT_NODE").is_some()
 }
 
 #[track_caller]
@@ -76,10 +72,8 @@ fn drizzle_keeps_every_bit_in_mode_bigint_and_a_second_push_is_empty() {
 }
 
 #[test]
+#[ignore = "needs Node.js 20.19"]
 fn typeorm_gives_each_object_its_own_key_and_a_second_migration_is_empty() {
-    if !node_is_recent() {
-        return not_run("the test of TypeORM, which needs Node.js 20.19");
-    }
     let example = with_packages("typeorm");
     let printed = |n| format!("statements to migrate: {n}\n{}", all_own_rows("photos"));
     assert_eq!(insert(&example), printed(1));
@@ -91,10 +85,8 @@ fn typeorm_gives_each_object_its_own_key_and_a_second_migration_is_empty() {
 }
 
 #[test]
+#[ignore = "needs Node.js 20.19"]
 fn prismas_client_gives_each_object_its_own_key() {
-    if !node_is_recent() {
-        return not_run("the test of Prisma, which needs Node.js 20.19");
-    }
     let example = with_packages("prisma");
     // Without these variables, Prisma reports its use and downloads its schema engine.
     let offline = [("CHECKPOINT_DISABLE", "1"), ("PRISMA_SCHEMA_ENGINE_BINARY", "/bin/false")];

@@ -98,7 +98,8 @@ impl Connection {
     }
 }
 
-fn words(error: &DbError) -> String {
+/// The message, the detail and the hint, a line each.
+pub fn words(error: &DbError) -> String {
     [Some(error.message()), error.detail(), error.hint()]
         .into_iter()
         .flatten()

@@ -9,11 +9,10 @@ mod programs;
 mod server;
 mod spare;
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use clock::Clock;
-pub use connection::Connection;
+pub use connection::{Connection, words};
 pub use edition::{Edition, sql_file};
 pub use history::{COUNTERS, History, many_shards};
 pub use pages::{project_path, sql_blocks, steps};
@@ -44,9 +43,4 @@ pub fn assert_shows(printed: &str, expected: &[&str]) {
     for text in expected {
         assert!(printed.contains(text), "no {text:?} in {printed}");
     }
-}
-
-/// Unlike eprintln, this is shown for a test that passes.
-pub fn not_run(what: &str) {
-    std::io::stderr().write_all(format!("NOT RUN: {what}\n").as_bytes()).unwrap();
 }

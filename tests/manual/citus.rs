@@ -2,9 +2,8 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
 
-use harness::{Connection, Installation, Server, Setup, assert_shows, not_run, project_path};
+use harness::{Connection, Server, Setup, assert_shows, project_path};
 
 fn example(file: &str) -> String {
     fs::read_to_string(project_path("examples/citus").join(file)).unwrap()
@@ -95,11 +94,8 @@ fn a_table_is_converted_before_it_is_distributed(db: &mut Connection, worker: &S
 }
 
 #[test]
+#[ignore = "needs Citus"]
 fn ids_are_unique_whichever_node_makes_them() {
-    let shared = Installation::under_test().config("--sharedir");
-    if !Path::new(&shared).join("extension/citus.control").exists() {
-        return not_run("the test of Citus, which this server lacks");
-    }
     let nodes = [0, 1, 2, 3].map(node);
     let db = &mut nodes[0].superuser();
     add(db, "citus_set_coordinator_host", &nodes[0]);

@@ -1,6 +1,6 @@
 //! Querying and partitioning by the time in an ID.
 
-use harness::{Connection, Server, not_run, sql_blocks};
+use harness::{Connection, Server, sql_blocks};
 
 const PAGE: &str = "docs/guides/time.md";
 
@@ -141,6 +141,7 @@ fn run_without_pg_partman(layout: &str) {
 }
 
 #[test]
+#[ignore = "needs pg_partman 4 on PostgreSQL 13"]
 fn the_page_keeps_partitions_with_pg_partman() {
     LAYOUTS.into_iter().for_each(run_with_pg_partman);
 }
@@ -150,9 +151,6 @@ fn run_with_pg_partman(layout: &str) {
     let mut db = server.superuser();
     let mut setup = page_block(layout, "CREATE EXTENSION pg_partman");
     if db.holds("SELECT default_version NOT LIKE '4.%' FROM pg_available_extensions WHERE name = 'pg_partman'") {
-        if server.installation.major() < 14 {
-            return not_run("the test of pg_partman 5, which needs PostgreSQL 14");
-        }
         setup = setup.replace("'native'", "'range'");
     }
     db.run(&setup);

@@ -1,6 +1,6 @@
 //! The file for pg_tle, on a server that has pg_tle and none of our files.
 
-use harness::{Installation, Server, Setup, assert_shows, not_run, output_of, sql_file};
+use harness::{Installation, Server, Setup, assert_shows, output_of, sql_file};
 
 use super::create_database;
 use super::moving::Source;
@@ -20,10 +20,8 @@ fn restore(from: &Server, options: &[&str], to: &Server, user: &str, database: &
 }
 
 #[test]
+#[ignore = "needs pg_tle"]
 fn create_extension_works_and_databases_move_to_it_and_from_it() {
-    if std::env::var_os("SHARDID_TLE_BINDIR").is_none() {
-        return not_run("the test of pg_tle, which this server lacks");
-    }
     let tle = Setup {
         installation: Some(Installation::named_by("SHARDID_TLE_BINDIR")),
         settings: &["shared_preload_libraries = pg_tle"],
