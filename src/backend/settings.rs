@@ -68,13 +68,12 @@ pub fn define() {
     shard_list::define();
     let is_lost = |(name, source): &(&CStr, _)| guc::sources(name).configured < *source;
     LOST.replace(configured.into_iter().filter(is_lost).collect());
+    #[cfg(any(feature = "pg13", feature = "pg14"))]
+    let reserve = pg_sys::EmitWarningsOnPlaceholders;
+    #[cfg(any(feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18"))]
+    let reserve = pg_sys::MarkGUCPrefixReserved;
     // SAFETY: the prefix is reserved after its settings are defined.
-    unsafe {
-        #[cfg(any(feature = "pg13", feature = "pg14"))]
-        pg_sys::EmitWarningsOnPlaceholders(c"shardid".as_ptr());
-        #[cfg(not(any(feature = "pg13", feature = "pg14")))]
-        pg_sys::MarkGUCPrefixReserved(c"shardid".as_ptr());
-    }
+    unsafe { reserve(c"shardid".as_ptr()) };
 }
 
 /// Refuses to go by a default in place of what was configured.

@@ -51,7 +51,7 @@ impl Installation {
                 let extension = pg_sys::get_extension_oid(c"pg_shardid".as_ptr(), false);
                 #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
                 let owns = pg_sys::pg_extension_ownercheck(extension, user);
-                #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
+                #[cfg(any(feature = "pg16", feature = "pg17", feature = "pg18"))]
                 let owns = pg_sys::object_ownercheck(pg_sys::ExtensionRelationId, extension, user);
                 owns
             }

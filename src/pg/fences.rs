@@ -59,7 +59,13 @@ impl Fences {
         let (table, mut rows) = (&self.0, Vec::new());
         // SAFETY: the columns are as `open` checked, and each tuple is read before the next is fetched.
         unsafe {
-            #[cfg(not(feature = "pg18"))]
+            #[cfg(any(
+                feature = "pg13",
+                feature = "pg14",
+                feature = "pg15",
+                feature = "pg16",
+                feature = "pg17"
+            ))]
             let index = pg_sys::RelationGetPrimaryKeyIndex(table.raw);
             #[cfg(feature = "pg18")]
             let index = pg_sys::RelationGetPrimaryKeyIndex(table.raw, false);

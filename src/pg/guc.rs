@@ -24,7 +24,7 @@ pub fn sources(name: &CStr) -> Sources {
     let found = unsafe {
         #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
         let (settings, count) = (pg_sys::get_guc_variables(), pg_sys::GetNumConfigOptions());
-        #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
+        #[cfg(any(feature = "pg16", feature = "pg17", feature = "pg18"))]
         let (settings, count) = {
             let mut count = 0;
             (pg_sys::get_guc_variables(&raw mut count), count)

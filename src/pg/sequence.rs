@@ -29,7 +29,7 @@ fn storage(relation: &pg_sys::RelationData) -> (pg_sys::RelFileNode, pg_sys::Sub
     (relation.rd_node, relation.rd_firstRelfilenodeSubid)
 }
 
-#[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
+#[cfg(any(feature = "pg16", feature = "pg17", feature = "pg18"))]
 fn storage(relation: &pg_sys::RelationData) -> (pg_sys::RelFileLocator, pg_sys::SubTransactionId) {
     (relation.rd_locator, relation.rd_firstRelfilelocatorSubid)
 }

@@ -151,7 +151,7 @@ fn create(tranche: i32) -> (*mut pg_sys::dsm_segment, *mut pg_sys::dsa_area) {
         let place = pg_sys::dsm_segment_address(segment);
         #[cfg(any(feature = "pg17", feature = "pg18"))]
         let dsa = pg_sys::dsa_create_in_place_ext(place, size, tranche, segment, 1 << 20, 1 << 40);
-        #[cfg(not(any(feature = "pg17", feature = "pg18")))]
+        #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15", feature = "pg16"))]
         let dsa = pg_sys::dsa_create_in_place(place, size, tranche, segment);
         pg_sys::dsa_pin(dsa);
         pg_sys::dsm_pin_segment(segment);
