@@ -1,4 +1,4 @@
-//! `id_time(id) > …` beside the bound written by hand, and what the hooks cost other queries.
+//! `id_time(id) > …` beside the bound written by hand, and what the hook costs other queries.
 
 use std::fs;
 use std::process::Stdio;
@@ -62,6 +62,9 @@ const STATEMENTS: [&str; 9] = [
     "SELECT coalesce(name, 'none'), CASE WHEN id > 5 THEN lower(name) END FROM users WHERE id IN (1, 2, 3) AND name IS NOT NULL",
 ];
 
+/// What a backend runs first. The second loads the library, and leaves its hook with the most to do.
+const FIRST: [&str; 2] = ["SELECT id FROM users", "SELECT id_time(id) FROM users"];
+
 /// Time cannot show a hundredth on a shared machine, so this counts instructions.
 pub fn planning(_: &mut Bench) {
     let mut server = Server::start();
@@ -74,12 +77,11 @@ pub fn planning(_: &mut Bench) {
     let mut worst = 0.0_f64;
     for statement in STATEMENTS {
         // The difference leaves out the first plannings, which fill the caches.
-        let [[without, in_libc], [all, now_in_libc]] = ["", "pg_shardid"].map(|library| {
-            let [few, many] =
-                [10, 210].map(|times| instructions(&server, library, statement, times));
+        let [[without, in_libc], [all, now_in_libc]] = FIRST.map(|first| {
+            let [few, many] = [10, 210].map(|times| instructions(&server, first, statement, times));
             [0, 1].map(|which| (many[which] - few[which]) / 200.0)
         });
-        // The hooks call nothing there, but what malloc takes depends on all that the process has
+        // The hook calls nothing there, but what malloc takes depends on all that the process has
         // allocated, and so differs between two processes by more than a hundredth of the planning.
         let with = all - now_in_libc + in_libc;
         println!("| `{statement}` | {without:.0} | {with:.0} | {:.4} |", with / without);
@@ -90,10 +92,10 @@ pub fn planning(_: &mut Bench) {
 }
 
 /// Those that a single-user backend spends in the planner, and how many of them are in the C library.
-fn instructions(server: &Server, library: &str, statement: &str, times: usize) -> [f64; 2] {
+fn instructions(server: &Server, first: &str, statement: &str, times: usize) -> [f64; 2] {
     let [script, counts] = ["statements.sql", "callgrind.out"].map(|name| server.dir().join(name));
-    let load = if library.is_empty() { String::new() } else { format!("LOAD '{library}'\n") };
-    fs::write(&script, load + &format!("EXPLAIN {statement}\n").repeat(times)).unwrap();
+    fs::write(&script, format!("{first}\n") + &format!("EXPLAIN {statement}\n").repeat(times))
+        .unwrap();
     output_of(
         unprivileged("valgrind", server.dir())
             .args([

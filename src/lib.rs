@@ -28,7 +28,7 @@ pub extern "C-unwind" fn _PG_init() {
     backend::settings::define();
     backend::cache::register();
     counter::commit::register();
-    planner::hooks::register();
+    planner::hook::register();
 }
 
 /// The hooks that `cargo pgrx test` looks for.

@@ -34,6 +34,29 @@ mod tests {
     }
 
     #[pg_test]
+    fn the_readme_runs_and_its_id_decodes() {
+        Spi::run(
+            "CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5));
+             CREATE TABLE messages (id otid PRIMARY KEY DEFAULT otid_generate());
+             INSERT INTO photos DEFAULT VALUES; INSERT INTO messages DEFAULT VALUES",
+        )
+        .unwrap();
+        holds("SELECT id_shard(id) = 5 AND id_time(id) > now() - interval '1 s' FROM photos");
+        holds("SELECT otid_time(id) > now() - interval '1 s' FROM messages");
+        holds(
+            "SELECT id_decode(11637205501278089)
+                    = (timestamptz '2011-09-09 22:28:04.721Z', 1341, 905)",
+        );
+    }
+
+    #[pg_test]
+    fn a_condition_on_the_time_uses_the_key() {
+        Spi::run("CREATE TABLE photos (id bigint PRIMARY KEY); SET enable_seqscan = off").unwrap();
+        let plan = Spi::explain("SELECT * FROM photos WHERE id_time(id) > now()").unwrap();
+        assert!(plan.0.to_string().contains("Index Cond"), "{}", plan.0);
+    }
+
+    #[pg_test]
     fn advance_puts_later_ids_above() {
         let past = "id_make(now() + interval '500 ms', 9, 1000)";
         Spi::run(&format!("SELECT shardid.advance(9, {past})")).unwrap();

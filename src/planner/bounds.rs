@@ -5,16 +5,20 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::check_for_interrupts;
+use pgrx::pg_sys::{self, NodeTag, Oid};
 
 use super::function::{Call, Function, LayoutArgument, Role, may_execute};
 use super::indexes::{TimeUse, time_use};
-use super::query::{Scope, Source};
-use super::tree::{Node, Shape, Var};
+use super::planning::{Planning, Source};
+use super::tree::{Node, Shape};
 use super::{build, implied};
 
 /// `datetime_ops`, which compares a `timestamptz` with that, a `timestamp` or a `date`.
 const TIME_OPERATORS: Oid = Oid::from_u32(434);
+
+/// A comparison under more levels of `OR` than this stays as it is written.
+const DEEPEST_OR: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Side {
@@ -30,14 +34,6 @@ const STRATEGIES: [&[(Side, &CStr)]; 5] = [
     &[(Side::Lower, c">=")],
     &[(Side::Lower, c">")],
 ];
-
-#[derive(Clone, Copy)]
-pub enum Stage {
-    /// Before planning, while a condition can still be pushed into a `security_barrier` view.
-    Parsed,
-    /// After the planner has simplified the conditions of this query.
-    Simplified(*mut pg_sys::PlannerGlobal),
-}
 
 /// What takes a comparison's place.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,120 +61,40 @@ struct Comparison {
     form: Form,
 }
 
-pub struct Rewrite<'a> {
-    pub scope: Scope<'a>,
-    pub stage: Stage,
+/// The conditions that together stand for these, which are a list, an `AND` or a single one.
+pub fn rewrite(planning: Planning, conditions: Node) -> Vec<Node> {
+    conjunction(planning, conditions, 0)
 }
 
-impl Rewrite<'_> {
-    pub fn query(&self) {
-        self.scope.query.replace_conditions(&|conditions| match conditions.shape() {
-            _ if conditions == Node::NULL => conditions,
-            Shape::List => build::list(self.conjunction(conditions)),
-            _ => build::and(self.conjunction(conditions)),
-        });
-    }
-
-    /// The conditions that together stand for these.
-    pub fn conjunction(&self, conditions: Node) -> Vec<Node> {
-        let found: Vec<_> =
-            conjuncts(conditions).into_iter().map(|node| (node, self.comparison(node))).collect();
-        let comparisons: Vec<_> = found.iter().filter_map(|(_, found)| found.as_ref()).collect();
-        let replace = |(node, found): &(Node, Option<Comparison>)| match (found, node.shape()) {
-            (Some(comparison), _) => comparison.replacement(*node, &comparisons),
-            (None, Shape::Or(arms)) => {
-                vec![build::or(arms.items().map(|arm| build::and(self.conjunction(arm))))]
+fn conjunction(planning: Planning, conditions: Node, depth: u32) -> Vec<Node> {
+    let conjuncts: Vec<_> = match (conditions.shape(), conditions.tag()) {
+        (Shape::And(list), _) => list.items().collect(),
+        (_, NodeTag::T_List | NodeTag::T_Invalid) => conditions.items().collect(),
+        _ => vec![conditions],
+    };
+    let found: Vec<_> = conjuncts.iter().map(|node| Comparison::of(planning, *node)).collect();
+    let replace = |(node, comparison): (Node, &Option<Comparison>)| {
+        check_for_interrupts!();
+        match (comparison, node.shape()) {
+            (Some(comparison), _) => comparison.replacement(node, &found),
+            (None, Shape::Or(arms)) if depth < DEEPEST_OR => {
+                let arms = arms.items().map(|arm| conjunction(planning, arm, depth + 1));
+                vec![build::or(arms.map(build::and))]
             }
-            (None, _) => vec![*node],
-        };
-        found.iter().flat_map(replace).collect()
-    }
-
-    fn comparison(&self, node: Node) -> Option<Comparison> {
-        let Shape::Operator(operator, left, right) = node.shape() else { return None };
-        self.read(left, operator, right).or_else(|| {
-            // SAFETY: a catalog lookup, within a transaction.
-            self.read(right, unsafe { pg_sys::get_commutator(operator) }, left)
-        })
-    }
-
-    fn read(&self, decoded: Node, operator: Oid, time: Node) -> Option<Comparison> {
-        let call = Call::of(decoded)?;
-        let decoder = Some(call.function).filter(|f| f.role == Role::Time && f.has_support())?;
-        let Shape::Var(var @ Var { levels_up: 0, .. }) = call.id().uncast().shape() else {
-            return None;
-        };
-        let (sides, time_type) = strategy(operator)?;
-        let layout_type = decoder.sibling_type(c"id_layout");
-        let layout = match call.layout() {
-            LayoutArgument::Known(layout) => build::word(layout_type, layout.stored().into()),
-            LayoutArgument::Computed(expression) => expression,
-        };
-        let id_bound = decoder.helper(c"_id_bound", &[time_type, pg_sys::TEXTOID, layout_type])?;
-        let implied = implied::find(decoder)?;
-        let is_sound = [time, layout].iter().all(|node| node.is_fixed_for(var.source))
-            && [decoder, id_bound, implied].iter().all(|function| self.may_call(function.oid));
-        is_sound.then_some(())?;
-        let is_equijoin =
-            sides.len() == 2 && time.contains(&|node| matches!(node.shape(), Shape::Var(_)));
-        let form = self.form(call, var, is_equijoin)?;
-        Some(Comparison {
-            decoded,
-            call,
-            operator,
-            time,
-            time_type,
-            sides,
-            layout,
-            id_bound,
-            implied,
-            form,
-        })
-    }
-
-    fn form(&self, call: Call, var: Var, is_equijoin: bool) -> Option<Form> {
-        let (used, has_children) = match (self.stage, self.scope.source(var.source)) {
-            (Stage::Simplified(_), Source::Table { oid, has_children }) => {
-                (time_use(oid, has_children, call.function.oid, var.column), has_children)
-            }
-            (Stage::Simplified(_), Source::Subquery { union_all: true, .. }) => {
-                (TimeUse::None, true)
-            }
-            (Stage::Parsed, _) if self.scope.origin(call.id())?.behind_barrier => {
-                (TimeUse::None, false)
-            }
-            _ => return None,
-        };
-        Some(match used {
-            TimeUse::FirstIndexColumn => return None,
-            TimeUse::Proof => Form::ImpliedBounds,
-            _ if is_equijoin && has_children => Form::Both,
-            _ if is_equijoin => Form::ImpliedBounds,
-            TimeUse::None if !has_children => Form::Bounds,
-            _ => Form::BoundsAndImplied,
-        })
-    }
-
-    /// A role must neither lose nor gain the right to run the query.
-    fn may_call(&self, function: Oid) -> bool {
-        match self.stage {
-            _ if may_execute(pg_sys::ACL_ID_PUBLIC.into(), function) => true,
-            Stage::Parsed => false,
-            // SAFETY: the planner's state outlives its hooks.
-            Stage::Simplified(global) => unsafe {
-                (*global).dependsOnRole = true;
-                may_execute(pg_sys::GetUserId(), function)
-            },
+            (None, _) => vec![node],
         }
-    }
+    };
+    conjuncts.into_iter().zip(&found).flat_map(replace).collect()
 }
 
-fn conjuncts(node: Node) -> Vec<Node> {
-    match node.shape() {
-        Shape::List => node.items().flat_map(conjuncts).collect(),
-        Shape::And(list) => conjuncts(list),
-        _ => vec![node],
-    }
+/// A role must neither lose nor gain the right to run the query.
+fn may_call(planning: Planning, function: Oid) -> bool {
+    // SAFETY: the planner's state outlives its hooks.
+    may_execute(pg_sys::ACL_ID_PUBLIC.into(), function)
+        || unsafe {
+            (*planning.root.glob).dependsOnRole = true;
+            may_execute(pg_sys::GetUserId(), function)
+        }
 }
 
 /// The bounds that a comparison of times gives, and the type on its right.
@@ -194,7 +110,59 @@ fn strategy(operator: Oid) -> Option<(&'static [(Side, &'static CStr)], Oid)> {
 }
 
 impl Comparison {
-    fn replacement(&self, original: Node, neighbours: &[&Self]) -> Vec<Node> {
+    fn of(planning: Planning, node: Node) -> Option<Self> {
+        let Shape::Operator(operator, left, right) = node.shape() else { return None };
+        Self::read(planning, left, operator, right).or_else(|| {
+            // SAFETY: a catalog lookup, within a transaction.
+            Self::read(planning, right, unsafe { pg_sys::get_commutator(operator) }, left)
+        })
+    }
+
+    fn read(planning: Planning, decoded: Node, operator: Oid, time: Node) -> Option<Self> {
+        let call = Call::of(decoded, Role::Time)?;
+        let (decoder, var) = (call.function, call.id().var()?);
+        let (sides, time_type) = strategy(operator)?;
+        let layout_type = decoder.sibling_type(c"id_layout");
+        let layout = match call.layout() {
+            LayoutArgument::Known(layout) => build::word(layout_type, layout.stored().into()),
+            LayoutArgument::Computed(expression) => expression,
+        };
+        let id_bound = decoder.helper(c"_id_bound", &[time_type, pg_sys::TEXTOID, layout_type])?;
+        let implied = implied::find(decoder)?;
+        let is_sound = [time, layout].iter().all(|node| node.is_fixed_for(var.source))
+            && [decoder, id_bound, implied].iter().all(|called| may_call(planning, called.oid));
+        is_sound.then_some(())?;
+
+        let (used, has_children) = match planning.source(var)? {
+            Source::Table { oid, has_children } => {
+                (time_use(oid, has_children, decoder.oid, var.column), has_children)
+            }
+            Source::UnionAll => (TimeUse::None, true),
+        };
+        let is_equijoin = sides.len() == 2 && time.descendants().any(|node| node.var().is_some());
+        let form = match used {
+            TimeUse::FirstIndexColumn => return None,
+            TimeUse::Proof => Form::ImpliedBounds,
+            _ if is_equijoin && has_children => Form::Both,
+            _ if is_equijoin => Form::ImpliedBounds,
+            TimeUse::None if !has_children => Form::Bounds,
+            _ => Form::BoundsAndImplied,
+        };
+        Some(Self {
+            decoded,
+            call,
+            operator,
+            time,
+            time_type,
+            sides,
+            layout,
+            id_bound,
+            implied,
+            form,
+        })
+    }
+
+    fn replacement(&self, original: Node, neighbours: &[Option<Self>]) -> Vec<Node> {
         let bounds = self
             .sides
             .iter()
@@ -210,8 +178,12 @@ impl Comparison {
             Form::Bounds | Form::BoundsAndImplied => bounds.collect(),
         };
         let is_closed = |side: &Side| {
-            let mut same = neighbours.iter().filter(|other| other.decoded.equals(self.decoded));
-            same.any(|other| other.sides.iter().any(|(closed, _)| closed == side))
+            let closes = |other: &&Self| other.sides.iter().any(|(closed, _)| closed == side);
+            neighbours
+                .iter()
+                .flatten()
+                .filter(closes)
+                .any(|other| other.decoded.equals(self.decoded))
         };
         let open_sides = [Side::Lower, Side::Upper].into_iter().filter(|side| !is_closed(side));
         conditions.extend(open_sides.filter_map(|side| self.end_of_layout(side)));
@@ -243,18 +215,23 @@ impl Comparison {
         }
     }
 
-    /// `id_time` fails on a number outside its layout, so such a row must not come to match.
+    /// A number that has no time must not come to match, so an open side ends where the times do.
     fn end_of_layout(&self, side: Side) -> Option<Node> {
-        let last = match (side, self.call.layout()) {
-            (Side::Lower, _) => 0,
-            (Side::Upper, LayoutArgument::Known(layout)) => layout.max_id(),
-            (Side::Upper, LayoutArgument::Computed(_)) => {
-                return Some(self.bound(side, self.id_for(build::infinity(self.time_type), c"<=")));
+        let id = |id: i64| build::word(pg_sys::INT8OID, id.into());
+        let id_for = |is_past, how| self.id_for(build::infinity(self.time_type, is_past), how);
+        let end = match (side, self.call.layout()) {
+            (Side::Lower, LayoutArgument::Known(layout)) => id(layout.first_id_after(i64::MIN)?),
+            (Side::Upper, LayoutArgument::Known(layout)) if layout.max_id() == i64::MAX => {
+                return None;
             }
+            (Side::Upper, LayoutArgument::Known(layout)) => id(layout.max_id()),
+            (Side::Lower, LayoutArgument::Computed(_)) => id_for(true, c">="),
+            (Side::Upper, LayoutArgument::Computed(_)) => id_for(false, c"<="),
         };
-        let end = self.bound(side, build::word(pg_sys::INT8OID, last.into()));
         // With two bounds of which one is unknown, the planner would guess at a narrow range.
-        let is_unknown = self.time.contains(&|node| matches!(node.shape(), Shape::Param));
-        (last < i64::MAX).then(|| if is_unknown { build::is_true(end) } else { end })
+        let mut inputs = self.time.descendants().chain(self.layout.descendants());
+        let is_unknown = inputs.any(|node| node.tag() == NodeTag::T_Param);
+        let end = self.bound(side, end);
+        Some(if is_unknown { build::is_true(end) } else { end })
     }
 }

@@ -50,9 +50,12 @@ pub fn word(type_id: Oid, value: Datum) -> Node {
 }
 
 /// Of a `date`, a `timestamp` or a `timestamptz`.
-pub fn infinity(type_id: Oid) -> Node {
-    let (length, value) =
-        if type_id == pg_sys::DATEOID { (4, i32::MAX.into()) } else { (8, i64::MAX.into()) };
+pub fn infinity(type_id: Oid, is_past: bool) -> Node {
+    let (length, [future, past]) = match type_id {
+        pg_sys::DATEOID => (4, [i32::MAX, i32::MIN].map(Datum::from)),
+        _ => (8, [i64::MAX, i64::MIN].map(Datum::from)),
+    };
+    let value = if is_past { past } else { future };
     // SAFETY: it only allocates.
     unsafe { Node::new(pg_sys::makeConst(type_id, -1, Oid::INVALID, length, value, false, true)) }
 }

@@ -13,33 +13,23 @@ use super::tree::{Node, Shape};
 pub enum Role {
     Time,
     Floor,
-    /// Gives all the fields.
-    Decode,
-    Shard,
-    Sequence,
     Generator,
-    Trigger,
     /// Only the planner writes calls of these.
     Helper,
 }
 
 /// The symbol, the name in SQL and the role.
-const FUNCTIONS: [(&str, &str, Role); 19] = [
+const FUNCTIONS: [(&str, &str, Role); 14] = [
     ("id_time", "id_time", Role::Time),
     ("id_time_in_layout", "id_time", Role::Time),
     ("otid_time", "otid_time", Role::Time),
     ("id_floor", "id_floor", Role::Floor),
     ("otid_floor", "otid_floor", Role::Floor),
-    ("id_decode", "id_decode", Role::Decode),
-    ("id_json", "id_json", Role::Decode),
-    ("id_shard", "id_shard", Role::Shard),
-    ("id_sequence", "id_sequence", Role::Sequence),
     ("next_id", "next_id", Role::Generator),
     ("next_id_in_layout", "next_id", Role::Generator),
     ("next_id_of_setting", "next_id", Role::Generator),
     ("otid_generate", "otid_generate", Role::Generator),
     ("otid_generate_at", "otid_generate", Role::Generator),
-    ("next_id_trigger", "next_id_trigger", Role::Trigger),
     ("id_bound", "_id_bound", Role::Helper),
     ("id_bound_of_timestamp", "_id_bound", Role::Helper),
     ("id_bound_of_date", "_id_bound", Role::Helper),
@@ -50,7 +40,7 @@ const FUNCTIONS: [(&str, &str, Role); 19] = [
 pub struct Function {
     pub oid: Oid,
     pub name: &'static str,
-    pub role: Role,
+    role: Role,
     schema: Oid,
     support: Oid,
 }
@@ -68,17 +58,12 @@ pub enum LayoutArgument {
     Computed(Node),
 }
 
-/// Most calls are of PostgreSQL's own functions, and need no lookup. An extension that was created in
-/// single-user mode has OIDs below `FirstNormalObjectId`.
-#[inline]
-pub fn is_built_in(function: Oid) -> bool {
-    function.to_u32() < pg_sys::FirstGenbkiObjectId
-}
-
 impl Function {
-    pub fn of(oid: Oid) -> Option<Self> {
+    fn of(oid: Oid) -> Option<Self> {
         const CACHE: i32 = SysCacheIdentifier::PROCOID as i32;
-        if is_built_in(oid) {
+        // PostgreSQL's own functions need no lookup. An extension that was created in single-user mode
+        // has OIDs below `FirstNormalObjectId`.
+        if oid.to_u32() < pg_sys::FirstGenbkiObjectId {
             return None;
         }
         // SAFETY: the tuple is a row of pg_proc, read before it is released.
@@ -110,15 +95,6 @@ impl Function {
         }
     }
 
-    /// False until a database of 0.1.0 is updated, and so is planned as it always was.
-    pub fn has_support(self) -> bool {
-        self.support != Oid::INVALID
-    }
-
-    pub fn is_for_otids(self) -> bool {
-        self.name.starts_with("otid")
-    }
-
     /// One of the extension's types, which are in this function's schema.
     pub fn sibling_type(self, name: &CStr) -> Oid {
         oid_in(
@@ -145,7 +121,7 @@ pub fn may_execute(role: Oid, function: Oid) -> bool {
     unsafe {
         #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15"))]
         let result = pg_sys::pg_proc_aclcheck(function, role, execute);
-        #[cfg(not(any(feature = "pg13", feature = "pg14", feature = "pg15")))]
+        #[cfg(any(feature = "pg16", feature = "pg17", feature = "pg18"))]
         let result = pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, role, execute);
         result == pg_sys::AclResult::ACLCHECK_OK
     }
@@ -157,31 +133,31 @@ fn oid_in(cache: i32, [first, second, third]: [Datum; 3]) -> Oid {
 }
 
 impl Call {
-    pub fn of(node: Node) -> Option<Self> {
+    pub fn of(node: Node, role: Role) -> Option<Self> {
         let Shape::Call(oid, arguments) = node.shape() else { return None };
-        Some(Self { function: Function::of(oid)?, arguments })
+        Some(Self { function: Function::of(oid).filter(|found| found.role == role)?, arguments })
     }
 
     /// The ID that a decoder reads.
     pub fn id(self) -> Node {
-        self.arguments.argument(0).unwrap_or(Node::NULL)
+        self.arguments.item(0)
     }
 
-    /// Each function that has a layout takes it second.
+    /// Each function that has a layout takes it second. The planner has put named arguments in order.
+    /// In a column's default they are still named, and so count as computed.
     pub fn layout(self) -> LayoutArgument {
-        match self.arguments.argument(1) {
-            Some(expression) => LayoutArgument::of(expression),
-            None if self.function.is_for_otids() => LayoutArgument::Known(otid::LAYOUT),
-            None => LayoutArgument::Known(Layout::INSTAGRAM),
+        let argument = self.arguments.item(1);
+        match argument.shape() {
+            _ if argument == Node::NULL => LayoutArgument::Known(self.unnamed_layout()),
+            Shape::Const(Some(word)) => {
+                LayoutArgument::Known(Layout::from_stored(word.value() as u64))
+            }
+            _ => LayoutArgument::Computed(argument),
         }
     }
-}
 
-impl LayoutArgument {
-    fn of(expression: Node) -> Self {
-        match expression.shape() {
-            Shape::Const(Some(word)) => Self::Known(Layout::from_stored(word.value() as u64)),
-            _ => Self::Computed(expression),
-        }
+    /// What a call with no layout means.
+    fn unnamed_layout(self) -> Layout {
+        if self.function.name.starts_with("otid") { otid::LAYOUT } else { Layout::INSTAGRAM }
     }
 }

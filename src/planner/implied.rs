@@ -6,7 +6,7 @@ use pgrx::pg_sys::{self, Oid};
 use super::build;
 use super::function::{Call, Function, Role};
 use super::indexes::{TimeUse, time_use};
-use super::query::{Scope, Source};
+use super::planning::{Planning, Source};
 use super::tree::{Node, Shape};
 
 pub fn find(ours: Function) -> Option<Function> {
@@ -22,12 +22,11 @@ pub fn wrap(implied: Function, condition: Node) -> Node {
 
 /// The planner simplifies a parent's conditions anew for each child. Only then is it known whether
 /// a condition on the time is of any use.
-pub fn simplify(scope: &Scope, arguments: Node) -> Option<Node> {
-    let call = Call::of(arguments.item(0)).filter(|call| call.function.role == Role::Time)?;
-    let Shape::Var(var) = call.id().uncast().shape() else { return None };
-    let Source::Table { oid, has_children } = scope.source(var.source) else { return None };
+pub fn simplify(planning: Planning, arguments: Node) -> Option<Node> {
+    let call = Call::of(arguments.item(0), Role::Time)?;
+    let var = call.id().var()?;
+    let Source::Table { oid, has_children } = planning.source(var)? else { return None };
     match time_use(oid, has_children, call.function.oid, var.column) {
-        _ if var.levels_up > 0 => None,
         TimeUse::None if !has_children => Some(build::always()),
         TimeUse::Proof => Some(arguments.item(1)),
         _ => None,

@@ -28,14 +28,12 @@ pub enum TimeUse {
 pub fn time_use(table: Oid, has_children: bool, decoder: Oid, column: i16) -> TimeUse {
     let is_call = |node: Node| match node.shape() {
         Shape::Call(function, arguments) if function == decoder => {
-            arguments.argument(0).is_some_and(
-                |id| matches!(id.uncast().shape(), Shape::Var(var) if var.column == column),
-            )
+            arguments.item(0).var().is_some_and(|var| var.column == column)
         }
         _ => false,
     };
     let proof_in =
-        |node: Node| if node.contains(&is_call) { TimeUse::Proof } else { TimeUse::None };
+        |node: Node| if node.descendants().any(is_call) { TimeUse::Proof } else { TimeUse::None };
     if has_children {
         return proof_in(partition_expressions(table));
     }

@@ -2,20 +2,45 @@
 
 use std::cell::Cell;
 
-use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
+use pgrx::pg_sys::{self, CmdType, NodeTag, Oid, RTEKind};
 
-use super::query::Query;
-use super::tree::Node;
+use super::tree::{Node, Var};
 use crate::pg::local::BackendLocal;
 
-/// How a plan's dependencies name our support function.
-static MARK: BackendLocal<Cell<u32>> = BackendLocal::new(Cell::new(0));
+/// A flag that falls when the client's statement ends, however it ends. Plannings nest, so no one
+/// planning could lower it.
+pub struct StatementFlag(BackendLocal<Cell<Option<pg_sys::TimestampTz>>>);
+
+impl StatementFlag {
+    pub const fn new() -> Self {
+        Self(BackendLocal::new(Cell::new(None)))
+    }
+
+    fn statement() -> pg_sys::TimestampTz {
+        // SAFETY: it only reads a variable.
+        unsafe { pg_sys::GetCurrentStatementStartTimestamp() }
+    }
+
+    pub fn raise(&self) {
+        self.0.set(Some(Self::statement()));
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.0.get().is_some_and(|raised_in| raised_in == Self::statement())
+    }
+}
+
+/// An entry of a range table.
+pub enum Source {
+    Table { oid: Oid, has_children: bool },
+    UnionAll,
+}
 
 /// Like a `Node`, it lives until the planning ends.
 #[derive(Clone, Copy)]
 pub struct Planning<'a> {
     pub root: &'a pg_sys::PlannerInfo,
-    pub query: Query,
+    query: &'a pg_sys::Query,
 }
 
 impl Planning<'_> {
@@ -27,49 +52,62 @@ impl Planning<'_> {
         // SAFETY: the caller vouches for it.
         unsafe {
             let root = root.as_ref().filter(|root| !root.glob.is_null())?;
-            Some(Self { root, query: Query::of(Node::new(root.parse))? })
+            Some(Self { root, query: root.parse.as_ref()? })
         }
     }
 
-    pub fn outermost(self) -> Self {
+    /// Whether this level, or one around it, is an `UPDATE`, a `DELETE` or a `MERGE`.
+    pub fn changes_rows(self) -> bool {
         // SAFETY: an outer level outlives this one.
-        unsafe { Self::of(self.root.parent_root) }.map_or(self, Self::outermost)
+        std::iter::successors(Some(self), |level| unsafe { Self::of(level.root.parent_root) }).any(
+            |level| !matches!(level.query.commandType, CmdType::CMD_SELECT | CmdType::CMD_INSERT),
+        )
     }
 
-    pub fn parameters(self) -> pg_sys::ParamListInfo {
-        // SAFETY: `of` checked the pointer.
-        unsafe { (*self.root.glob).boundParams }
+    /// What a column of this level comes from.
+    pub fn source(self, var: Var) -> Option<Source> {
+        let place = var.source.checked_sub(1).filter(|_| var.levels_up == 0)?;
+        // SAFETY: the range table holds such entries.
+        let entry = unsafe {
+            Node::new(self.query.rtable).item(place).as_ptr::<pg_sys::RangeTblEntry>().as_ref()?
+        };
+        match entry.rtekind {
+            RTEKind::RTE_RELATION => {
+                Some(Source::Table { oid: entry.relid, has_children: entry.inh })
+            }
+            RTEKind::RTE_SUBQUERY if entry.inh => Some(Source::UnionAll),
+            _ => None,
+        }
     }
 
-    fn dependencies(self) -> impl Iterator<Item = u32> {
-        // SAFETY: `of` checked the pointer, and that is what the list holds.
-        unsafe { Node::new((*self.root.glob).invalItems) }
-            .items()
-            .map(|item| unsafe { (*item.as_ptr::<pg_sys::PlanInvalItem>()).hashValue })
-    }
-
-    /// Notes that the statement calls one of our functions. As a dependency of the plan, the note
-    /// ends with the planning, whether that nests or fails.
-    pub fn mark(self, function: Oid) {
-        // SAFETY: catalog lookups, and the root is the planner's own.
+    /// Replaces each list of conditions: of a `WHERE`, an `ON` or a policy.
+    pub fn replace_conditions(self, replace: impl Fn(Node) -> Node) {
+        // SAFETY: the planner owns this query, each list holds what it is read as, and each arm reads
+        // the struct that the tag names.
         unsafe {
-            let (support, none) = (pg_sys::get_func_support(function), pg_sys::Datum::from(0));
-            let cache = SysCacheIdentifier::PROCOID as i32;
-            MARK.set(pg_sys::GetSysCacheHashValue(cache, support.into(), none, none, none));
-            if !self.is_marked() {
-                let root = std::ptr::from_ref(self.root).cast_mut();
-                pg_sys::record_plan_function_dependency(root, support);
+            let replace = |list: *mut *mut pg_sys::Node| *list = replace(Node::new(*list)).as_ptr();
+            let mut joins = vec![Node::new(self.query.jointree)];
+            while let Some(node) = joins.pop() {
+                if node.tag() == NodeTag::T_FromExpr {
+                    let from = node.as_ptr::<pg_sys::FromExpr>();
+                    joins.extend(Node::new((*from).fromlist).items());
+                    replace(&raw mut (*from).quals);
+                } else if node.tag() == NodeTag::T_JoinExpr {
+                    let join = node.as_ptr::<pg_sys::JoinExpr>();
+                    joins.extend([Node::new((*join).larg), Node::new((*join).rarg)]);
+                    // A full join reads every row anyway, and fails on conditions that it cannot merge.
+                    if (*join).jointype != pg_sys::JoinType::JOIN_FULL {
+                        replace(&raw mut (*join).quals);
+                    }
+                }
+            }
+            for entry in Node::new(self.query.rtable).items() {
+                let policies = (*entry.as_ptr::<pg_sys::RangeTblEntry>()).securityQuals;
+                for level in 0..Node::new(policies).items().count() {
+                    replace((*policies).elements.add(level).cast());
+                }
             }
         }
-    }
-
-    pub fn is_marked(self) -> bool {
-        self.dependencies().any(|dependency| dependency == MARK.get())
-    }
-
-    /// The planner notes each SQL function whose body it puts in place of a call.
-    pub fn may_have_inlined(self) -> bool {
-        self.dependencies().any(|dependency| dependency != MARK.get())
     }
 
     /// Whether the planner has yet to finish with its first table at this level.
@@ -78,7 +116,7 @@ impl Planning<'_> {
         unsafe {
             (0..self.root.simple_rel_array_size as usize)
                 .filter_map(|place| (*self.root.simple_rel_array.add(place)).as_ref())
-                .all(|built| built.rtekind != pg_sys::RTEKind::RTE_RELATION)
+                .all(|built| built.rtekind != RTEKind::RTE_RELATION)
         }
     }
 
@@ -89,7 +127,7 @@ impl Planning<'_> {
             let links = self.root.append_rel_array;
             let link = (!links.is_null()).then(|| (*links.add(place)).as_ref())??;
             let parent = *self.root.simple_rel_array.add(link.parent_relid as usize);
-            (parent.as_ref()?.rtekind == pg_sys::RTEKind::RTE_SUBQUERY).then_some(parent)
+            (parent.as_ref()?.rtekind == RTEKind::RTE_SUBQUERY).then_some(parent)
         }
     }
 }

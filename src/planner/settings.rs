@@ -19,7 +19,7 @@ pub fn define() {
     GucRegistry::define_bool_guc(
         c"shardid.check_layouts",
         c"Checks that a column is read in its own layout.",
-        c"Another layout is a warning, or an error where it selects rows to change.",
+        c"Another layout is a warning, or an error in a statement that changes rows.",
         &CHECK_LAYOUTS,
         GucContext::Userset,
         guc::FLAGS,

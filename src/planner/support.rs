@@ -1,12 +1,11 @@
-//! The planner support function of the decoders, the floors and `shardid._implied`.
+//! The planner support function of `id_time`, `id_floor`, their twins for OTIDs, and `shardid._implied`.
 
 use pgrx::pg_sys::{self, NodeTag};
 use pgrx::{Internal, pg_sys::Datum};
 
 use super::planning::Planning;
-use super::query::Scope;
 use super::tree::{Node, Shape};
-use super::{build, check, implied};
+use super::{build, hook, implied};
 
 /// A null pointer declines the request.
 pub fn answer(request: Internal) -> Internal {
@@ -31,14 +30,13 @@ pub fn answer(request: Internal) -> Internal {
     Internal::from(Some(Datum::from(answer.unwrap_or(Node::NULL).as_ptr::<pg_sys::Node>())))
 }
 
-/// For a decoder or a floor, to be asked is all that counts: it has loaded the library, in time for the hooks.
+/// For a time or a floor, to be asked is all that counts: it has loaded the library, in time for the hook.
 fn simplify(planning: Planning, call: &pg_sys::FuncExpr) -> Option<Node> {
     if call.funcresulttype == pg_sys::BOOLOID {
         // SAFETY: a call's arguments are a list of nodes.
-        return implied::simplify(&Scope::top(planning.query), unsafe { Node::new(call.args) });
+        return implied::simplify(planning, unsafe { Node::new(call.args) });
     }
-    planning.mark(call.funcid);
-    check::statement(planning.outermost().query, planning.parameters());
+    hook::WANTED.raise();
     None
 }
 

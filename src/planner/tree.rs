@@ -1,16 +1,13 @@
-//! Reading expression trees, before or after the planner has simplified them.
+//! Reading expression trees.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use pgrx::pg_guard;
+use pgrx::check_for_interrupts;
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 
-/// `max(bigint)` and `min(bigint)`, which PostgreSQL 13 has no names for.
-const EXTREMES: [u32; 2] = [2115, 2131];
-
 /// Null, or a node that lives until the planning ends. None is kept longer than that.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Node(*mut pg_sys::Node);
 
 #[derive(Clone, Copy)]
@@ -26,12 +23,10 @@ pub enum Shape {
     Var(Var),
     /// `None` is SQL's null.
     Const(Option<Datum>),
-    Param,
     Call(Oid, Node),
     Operator(Oid, Node, Node),
     And(Node),
     Or(Node),
-    List,
     Other,
 }
 
@@ -40,23 +35,19 @@ impl Node {
 
     /// # Safety
     /// The pointer is null, or to a node that lives until the planning ends.
-    #[inline]
     pub unsafe fn new<T>(pointer: *mut T) -> Self {
         Self(pointer.cast())
     }
 
-    #[inline]
     pub fn as_ptr<T>(self) -> *mut T {
         self.0.cast()
     }
 
-    #[inline]
     pub fn tag(self) -> NodeTag {
         // SAFETY: every node begins with its tag.
         unsafe { self.0.as_ref() }.map_or(NodeTag::T_Invalid, |node| node.type_)
     }
 
-    #[inline]
     pub fn shape(self) -> Shape {
         // SAFETY: each arm reads the struct that the tag names, and a node's children are nodes.
         unsafe {
@@ -70,7 +61,6 @@ impl Node {
                     let constant = &*self.as_ptr::<pg_sys::Const>();
                     Shape::Const((!constant.constisnull).then_some(constant.constvalue))
                 }
-                NodeTag::T_Param => Shape::Param,
                 NodeTag::T_FuncExpr => {
                     let call = &*self.as_ptr::<pg_sys::FuncExpr>();
                     Shape::Call(call.funcid, Self::new(call.args))
@@ -88,13 +78,11 @@ impl Node {
                         _ => Shape::Other,
                     }
                 }
-                NodeTag::T_List => Shape::List,
                 _ => Shape::Other,
             }
         }
     }
 
-    #[inline]
     fn cells<'a>(self, tag: NodeTag) -> &'a [pg_sys::ListCell] {
         if self.tag() != tag {
             return &[];
@@ -107,14 +95,12 @@ impl Node {
     }
 
     /// The nodes of a list. Anything else has none.
-    #[inline]
     pub fn items(self) -> impl Iterator<Item = Self> {
         // SAFETY: the cells of a T_List hold nodes.
         self.cells(NodeTag::T_List).iter().map(|cell| unsafe { Self::new(cell.ptr_value) })
     }
 
     /// Null past the end.
-    #[inline]
     pub fn item(self, index: usize) -> Self {
         self.items().nth(index).unwrap_or(Self::NULL)
     }
@@ -124,22 +110,7 @@ impl Node {
         self.cells(NodeTag::T_OidList).iter().map(|cell| unsafe { cell.oid_value })
     }
 
-    /// In a list of arguments, the one for that parameter, in whichever order they were named.
-    pub fn argument(self, parameter: usize) -> Option<Self> {
-        self.items().enumerate().find_map(|(place, argument)| {
-            if argument.tag() != NodeTag::T_NamedArgExpr {
-                return (place == parameter).then_some(argument);
-            }
-            // SAFETY: the tag says what it is.
-            unsafe {
-                let named = &*argument.as_ptr::<pg_sys::NamedArgExpr>();
-                (named.argnumber as usize == parameter).then(|| Self::new(named.arg))
-            }
-        })
-    }
-
     /// Without the casts to and from a domain, which change no value.
-    #[inline]
     pub fn uncast(mut self) -> Self {
         loop {
             // SAFETY: each arm reads the struct that the tag names.
@@ -153,84 +124,45 @@ impl Node {
         }
     }
 
-    /// The expression of an entry of a select list.
-    #[inline]
-    pub fn target(self) -> Option<Self> {
-        // SAFETY: the tag says what it is.
-        (self.tag() == NodeTag::T_TargetEntry)
-            .then(|| unsafe { Self::new((*self.as_ptr::<pg_sys::TargetEntry>()).expr) })
+    /// The column that it is, but for such casts.
+    pub fn var(self) -> Option<Var> {
+        if let Shape::Var(var) = self.uncast().shape() { Some(var) } else { None }
     }
 
-    /// The argument of `min` or `max`.
-    pub fn under_extreme(self) -> Option<Self> {
-        // SAFETY: the tag says what it is.
-        unsafe {
-            let aggregate =
-                (self.tag() == NodeTag::T_Aggref).then(|| &*self.as_ptr::<pg_sys::Aggref>())?;
-            EXTREMES.contains(&aggregate.aggfnoid.to_u32()).then_some(())?;
-            Self::new(aggregate.args).item(0).target()
-        }
-    }
-
-    /// The list of arguments of `least`, `greatest` or `coalesce`, whose value is one of them.
-    pub fn choices(self) -> Option<Self> {
-        // SAFETY: each arm reads the struct that the tag names.
-        unsafe {
-            Some(Self::new(match self.tag() {
-                NodeTag::T_MinMaxExpr => (*self.as_ptr::<pg_sys::MinMaxExpr>()).args,
-                NodeTag::T_CoalesceExpr => (*self.as_ptr::<pg_sys::CoalesceExpr>()).args,
-                _ => return None,
-            }))
-        }
-    }
-
-    /// The row and the field's number in `(row).field`.
-    pub fn field(self) -> Option<(Self, i16)> {
-        // SAFETY: the tag says what it is.
-        (self.tag() == NodeTag::T_FieldSelect).then(|| unsafe {
-            let field = &*self.as_ptr::<pg_sys::FieldSelect>();
-            (Self::new(field.arg), field.fieldnum)
-        })
-    }
-
-    /// The query of `(SELECT …)`.
-    pub fn subselect(self) -> Option<Self> {
-        // SAFETY: the tag says what it is.
-        (self.tag() == NodeTag::T_SubLink)
-            .then(|| unsafe { Self::new((*self.as_ptr::<pg_sys::SubLink>()).subselect) })
-    }
-
-    /// Visits the nodes right under this one, and none under a query.
-    pub fn for_each_child(self, mut visit: impl FnMut(Self)) {
-        type Visit<'a> = &'a mut dyn FnMut(Node);
-
-        #[pg_guard]
-        unsafe extern "C-unwind" fn step(child: *mut pg_sys::Node, visit: *mut c_void) -> bool {
+    /// This node and all under it, but none inside a subquery. PostgreSQL's walkers are asked for one
+    /// level at a time, so the stack does not grow with the tree.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        unsafe extern "C-unwind" fn push(child: *mut pg_sys::Node, pending: *mut c_void) -> bool {
             // SAFETY: the walker passes on a child, and the pointer that it was given below.
-            unsafe { (*visit.cast::<Visit>())(Node::new(child)) };
+            unsafe { (*pending.cast::<Vec<Node>>()).push(Node::new(child)) };
             false
         }
 
-        let mut visit: Visit = &mut visit;
-        // SAFETY: the walker takes any expression or join tree, and `visit` outlives the call.
-        unsafe { pg_sys::expression_tree_walker(self.0, Some(step), (&raw mut visit).cast()) };
-    }
-
-    /// Whether this node or one under it passes the test.
-    pub fn contains(self, test: &impl Fn(Self) -> bool) -> bool {
-        let mut found = test(self);
-        self.for_each_child(|child| found = found || child.contains(test));
-        found
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            check_for_interrupts!();
+            let node = std::iter::from_fn(|| pending.pop()).find(|node| *node != Self::NULL)?;
+            let pending = (&raw mut pending).cast();
+            // SAFETY: the first takes a query, and the second any expression or join tree.
+            unsafe {
+                if node == self && node.tag() == NodeTag::T_Query {
+                    pg_sys::query_tree_walker(node.as_ptr(), Some(push), pending, 0);
+                } else {
+                    pg_sys::expression_tree_walker(node.0, Some(push), pending);
+                }
+            }
+            Some(node)
+        })
     }
 
     /// Whether it has one value for all rows of that source, and may be evaluated twice.
     pub fn is_fixed_for(self, source: usize) -> bool {
-        let reads_source = |node: Self| matches!(node.shape(), Shape::Var(var) if (var.source, var.levels_up) == (source, 0));
+        let reads_source = |var: Var| (var.source, var.levels_up) == (source, 0);
         // SAFETY: both take any expression.
         let unrepeatable = unsafe {
             pg_sys::contain_subplans(self.0) || pg_sys::contain_volatile_functions(self.0)
         };
-        !unrepeatable && !self.contains(&reads_source)
+        !unrepeatable && !self.descendants().filter_map(Self::var).any(reads_source)
     }
 
     pub fn equals(self, other: Self) -> bool {

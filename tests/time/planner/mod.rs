@@ -1,5 +1,6 @@
 //! What the library adds to planning.
 
+mod hard_queries;
 mod layout_check;
 mod plans;
 mod same_results;

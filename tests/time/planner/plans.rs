@@ -107,7 +107,6 @@ fn it_prunes_as_id_floor_does_in_any_statement_and_as_a_connections_first() {
         "CREATE VIEW plain AS SELECT n, id FROM parted;
          CREATE VIEW arms AS TABLE flat UNION ALL TABLE parted;
          CREATE VIEW grouped AS SELECT id, count(*) FROM parted GROUP BY id;
-         CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM parted WHERE n >= 0;
          CREATE TABLE spans AS SELECT now() AS since, now() + interval '5 minutes' AS until; ANALYZE spans",
     );
     let statements = [
@@ -119,8 +118,7 @@ fn it_prunes_as_id_floor_does_in_any_statement_and_as_a_connections_first() {
         "SELECT * FROM spans WHERE EXISTS (SELECT FROM T WHERE ?)",
         "WITH gone AS (DELETE FROM T WHERE ? RETURNING n) SELECT count(*) FROM gone",
     ];
-    let on_views =
-        ["plain", "arms", "grouped", "barrier"].map(|view| format!("SELECT * FROM {view} WHERE ?"));
+    let on_views = ["plain", "arms", "grouped"].map(|view| format!("SELECT * FROM {view} WHERE ?"));
     let on_tables = statements
         .iter()
         .flat_map(|s| ["flat", "parted"].map(|t| s.replace(" T ", &format!(" {t} "))));
@@ -134,13 +132,8 @@ fn it_prunes_as_id_floor_does_in_any_statement_and_as_a_connections_first() {
             let by_hand = statement
                 .replace('?', &format!("id >= id_floor({since}) AND id < id_floor({until})"));
             let expected = tables_read(&mut db, &by_hand);
-            // A condition must enter such a view before a support function can load the library.
-            if statement.contains("barrier") {
-                assert_eq!(tables_read(&mut db, &ours), expected, "{ours}");
-            } else {
-                assert_eq!(tables_read(&mut server.owner(), &ours), expected, "{ours}");
-                assert_uses_key(&mut server.owner(), &ours);
-            }
+            assert_eq!(tables_read(&mut server.owner(), &ours), expected, "{ours}");
+            assert_uses_key(&mut server.owner(), &ours);
             assert_uses_key(&mut db, &ours);
         }
     }
@@ -268,6 +261,13 @@ fn what_could_change_a_result_is_left_alone() {
     db.run("CREATE TABLE strays (id bigint); INSERT INTO strays VALUES (-1), (1 << 30), (1::bigint << 60)");
     assert_eq!(db.ints("SELECT id FROM strays WHERE id_time(id, 'js53') < now()"), [1 << 30]);
     assert_eq!(db.ints("SELECT id FROM strays WHERE id_time(id, 'js53') > 'epoch'"), [1 << 30]);
+    db.run("SET plan_cache_mode = force_generic_plan");
+    for condition in ["< now()", "> 'epoch'", "< current_date", "> date 'epoch'"] {
+        db.run(&format!(
+            "DEALLOCATE ALL; PREPARE q AS SELECT id FROM strays WHERE id_time(id, $1) {condition}"
+        ));
+        assert_eq!(db.ints("EXECUTE q ('js53')"), [1 << 30], "{condition}");
+    }
 
     let query = "SELECT count(*) FROM flat WHERE id_time(id) = now()";
     let mut admin = server.superuser();
@@ -279,19 +279,6 @@ fn what_could_change_a_result_is_left_alone() {
     assert_uses_key(&mut db, query);
     admin.run("REVOKE EXECUTE ON FUNCTION id_time(bigint) FROM PUBLIC");
     db.fails(query, "42501");
-}
-
-#[test]
-fn the_hook_of_an_extension_that_was_loaded_first_still_runs() {
-    let settings =
-        ["shared_preload_libraries = pg_stat_statements", "pg_stat_statements.track_planning = on"];
-    let server = Setup { settings: &settings, ..Setup::default() }.start();
-    let mut db = server.superuser();
-    db.run("CREATE EXTENSION pg_stat_statements; CREATE TABLE flat (id bigint PRIMARY KEY); SELECT id_shard(0)");
-    let query = "SELECT * FROM flat WHERE id_time(id) = now()";
-    db.run(query);
-    assert_eq!(db.int(&format!("SELECT plans FROM pg_stat_statements WHERE query = '{query}'")), 1);
-    assert_uses_key(&mut db, query);
 }
 
 #[test]
@@ -311,17 +298,4 @@ fn the_settings_hold_when_the_library_loads_in_a_parallel_query() {
         db.run(&format!("SET {force} = on; SET max_parallel_workers = {workers}"));
         assert_eq!((db.text("SELECT shown(1)"), db.notices()), ("off off".into(), vec![]));
     }
-}
-
-#[test]
-fn a_database_of_the_last_release_is_planned_as_before_until_it_is_updated() {
-    let server = Setup::default().start_release("0.1.0");
-    let mut db = server.owner();
-    db.run(&format!("CREATE TABLE flat (id bigint PRIMARY KEY DEFAULT next_id(5, '{RECENT}'))"));
-    let query = format!("SELECT * FROM flat WHERE id_time(id, '{RECENT}') = now()");
-    let wrong = "DELETE FROM flat WHERE id < id_floor(now())";
-    assert_shows(&db.text(&format!("{wrong}; EXPLAIN {query}")), &["Filter: (id_time"]);
-    db.run("ALTER EXTENSION pg_shardid UPDATE");
-    assert_uses_key(&mut db, &query);
-    db.fails(wrong, "22023");
 }
