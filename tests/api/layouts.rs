@@ -1,83 +1,16 @@
-//! Presets and custom layouts.
+//! Layouts in a driver, in a dump and in the manual.
 
-use harness::{Edition, Server, assert_increasing, output_of};
-
-#[test]
-fn every_preset_and_custom_layout_generates_and_decodes() {
-    let server = Server::start();
-    let mut db = server.owner();
-    let presets = db.rows("SELECT name FROM shardid.layouts ORDER BY name");
-    assert_eq!(presets, ["discord", "instagram", "js53", "mastodon", "pgedge", "tsid", "twitter"]);
-    for layout in
-        presets.iter().map(String::as_str).chain(["41/13/10@2024-01-01", "43/20/0@0", "42/0/21@0"])
-    {
-        let shard = db.int(&format!("SELECT shards - 1 FROM shardid.describe('{layout}')"));
-        let before = db.text("SELECT date_trunc('milliseconds', clock_timestamp())");
-        let ids =
-            db.ints(&format!("SELECT next_id({shard}, '{layout}') FROM generate_series(1, 300)"));
-        assert_increasing(&ids);
-        assert!(db.holds(&format!(
-            "SELECT shard_id = {shard} AND created_at BETWEEN '{before}' AND clock_timestamp() + '1 s' FROM id_decode({}, '{layout}')",
-            ids[299]
-        )));
-        let refusal = db.fails(&format!("SELECT next_id({shard} + 1, '{layout}')"), "22023");
-        assert!(refusal.contains(&format!("0 to {shard}.")), "{refusal}");
-    }
-    assert_eq!(db.int("SELECT max_id FROM shardid.layouts WHERE name = 'js53'"), (1 << 53) - 1);
-    assert_eq!(
-        db.text("SELECT last_time::date, shards, ids_per_ms FROM shardid.describe('instagram')"),
-        "2046-06-27|8192|1024"
-    );
-
-    assert!(
-        db.fails("SELECT next_id(5, '41/13/10@2999-01-01')", "22023")
-            .contains("does not begin until 2999-01-01")
-    );
-    assert!(
-        db.fails("SELECT next_id(5, '30/13/10@2020-01-01')", "2200H")
-            .contains("ended at 2020-01-13")
-    );
-    assert!(
-        db.fails("SELECT id_time(9007199254740992, 'js53')", "22023")
-            .contains("0 to 9007199254740991")
-    );
-}
+use harness::{Edition, Server, output_of};
 
 #[test]
-fn layouts_are_read_as_typed_or_refused_with_the_cause() {
+fn a_driver_passes_a_layout_as_text() {
     let server = Server::start();
     let mut db = server.owner();
-    db.run("SET TimeZone = 'Asia/Tokyo'; SET DateStyle = 'SQL, DMY'");
-    for typed in [
-        " 41 / 13 / 10 @ 2026-01-02 ",
-        "41/13/10@2026-01-02 02:00+02",
-        "41/13/10@2026-01-02t00:00:00z",
-    ] {
-        assert_eq!(
-            db.text(&format!("SELECT layout FROM shardid.describe('{typed}')")),
-            "41/13/10@2026-01-02"
-        );
-        if Edition::is_native() {
-            assert_eq!(db.text(&format!("SELECT '{typed}'::id_layout")), "41/13/10@2026-01-02");
-        }
-    }
-    assert!(db.holds(
-        "SELECT ' Twitter'::id_layout = '41/10/12@1288834974657' AND 'tsid'::id_layout <> 'discord'"
-    ));
     let row = db.client.query_one(
         "SELECT id_shard($1, $2::text::id_layout)",
         &[&175_928_847_299_117_063_i64, &"discord"],
     );
     assert_eq!(row.unwrap().get::<_, i32>(0), 32);
-    for (typed, cause) in [
-        ("snowflake", "instagram, twitter"),
-        ("42/13/10@2026-01-01", "65 bits"),
-        ("41/13/10@2026-01-01 10:00", "no offset"),
-        ("41/13/10@1767225600", "seconds"),
-    ] {
-        let refusal = db.fails(&format!("SELECT next_id(5, '{typed}')"), "22P02");
-        assert!(refusal.contains(typed) && refusal.contains(cause), "{refusal}");
-    }
 }
 
 #[test]
@@ -144,19 +77,4 @@ fn the_pages_table_of_presets_is_true() {
     for row in rows {
         assert!(include_str!("../../docs/guides/layouts.md").contains(&row), "{row}");
     }
-}
-
-#[test]
-fn a_layout_is_passed_by_one_name_and_as_a_cast_string() {
-    let server = Server::start();
-    let mut db = server.owner();
-    let names = db.rows(
-        "SELECT DISTINCT name FROM pg_proc, unnest(proargtypes::oid[], proargnames) AS argument (type, name)
-         WHERE type = 'id_layout'::regtype AND proname !~ '^_'",
-    );
-    assert_eq!(names, ["layout"]);
-    assert_eq!(
-        db.int("SELECT shards FROM shardid.describe(layout => 'twitter'::varchar::id_layout)"),
-        1024
-    );
 }

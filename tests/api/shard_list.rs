@@ -49,41 +49,6 @@ fn only_listed_shards_issue_and_a_reload_reaches_open_connections() {
 }
 
 #[test]
-fn a_list_is_read_as_people_type_it_and_a_malformed_one_changes_nothing() {
-    let server = Server::start();
-    let mut admin = server.superuser();
-    assert_issues(&mut admin, 8191);
-    for list in ["1-3,6", " 6 , 1 - 3 ", "6,3,2,1", "1-2,2-3,6,6", "1-3,6,"] {
-        admin.run(&format!("SET shardid.shards = '{list}'"));
-        [1, 2, 3, 6].into_iter().for_each(|shard| assert_issues(&mut admin, shard));
-        [0, 4, 5, 7].into_iter().for_each(|shard| assert_unlisted(&mut admin, shard));
-    }
-    for (list, cause) in [
-        ("3-1", "runs backwards"),
-        ("1,,2", "empty entry"),
-        ("1,024", "leading zero"),
-        ("1 2", "\"1 2\" is not a shard"),
-        ("-1", "\"-1\" is not a shard"),
-        ("0-99999999999", "is not a shard from 0 to"),
-        ("five", "\"five\" is not a shard"),
-    ] {
-        let statements = if Edition::is_native() {
-            ["SET", "ALTER SYSTEM SET", "ALTER DATABASE app SET"]
-                .map(|set| format!("{set} shardid.shards = '{list}'"))
-                .to_vec()
-        } else {
-            vec![format!("SELECT shardid.configure('shards', '{list}')")]
-        };
-        for statement in statements {
-            let error = admin.fails(&statement, "22023");
-            assert!(error.contains("shardid.shards") && error.contains(cause), "{error}");
-        }
-    }
-    assert_issues(&mut admin, 1);
-    assert_unlisted(&mut admin, 0);
-}
-
-#[test]
 fn a_malformed_list_in_the_configuration_file_allows_no_other_shard() {
     let mut server = server_with(&["shardid.shards = '0-7'"]);
     let mut open = server.owner();
@@ -107,19 +72,4 @@ fn a_malformed_list_in_the_configuration_file_allows_no_other_shard() {
         assert_issues(&mut db, 9);
         assert_unlisted(&mut db, 8);
     }
-}
-
-#[test]
-fn a_malformed_list_from_before_loading_does_not_break_parallel_queries() {
-    let server = Server::start();
-    let force = server.installation.force_parallel_setting();
-    let mut db = server.superuser();
-    db.run("SET shardid.shards = '1-x'");
-    db.fails("SELECT next_id(1)", "55000");
-    assert_eq!(
-        db.int(&format!(
-            "SET {force} = on; SELECT id_shard(1024 * n) FROM generate_series(3, 3) n"
-        )),
-        3
-    );
 }

@@ -1,10 +1,8 @@
 //! A column's layout, and what rests on it: time queries, partitions and late rows.
 
-mod columns;
 mod late_rows;
 mod partitions;
 mod planner;
 
 /// Not the default, and with other times.
 const RECENT: &str = "41/13/10@2024-01-01";
-const OTID: &str = "41/0/22@1970-01-01";

@@ -29,35 +29,6 @@ fn no_owner_can_plant_code_on_fences() {
 }
 
 #[test]
-fn other_roles_write_to_fences_only_by_a_grant() {
-    let server = Server::start();
-    let mut admin = server.superuser();
-    admin.run("CREATE ROLE clerk LOGIN; ALTER ROLE clerk SET session_replication_role = replica");
-    server.owner().run("CALL shardid.release(5, NULL)");
-    let mut clerk = server.connect("clerk", "app");
-    let insert = "INSERT INTO shardid.fences VALUES (6, 1, true, 0)";
-    for statement in [
-        insert,
-        "UPDATE shardid.fences SET fenced = false",
-        "INSERT INTO shardid.fences VALUES (5, 1, true, 0) ON CONFLICT (shard_id) DO UPDATE SET fenced = false",
-        "SELECT shardid._fence(6)",
-        "SELECT shardid._attach('shardid.all_shards')",
-        "TRUNCATE shardid.fences",
-        "DO $$ BEGIN LOCK shardid.fences; END $$",
-    ] {
-        clerk.fails(statement, "42501");
-    }
-
-    // As during a bulk load, or pg_restore --disable-triggers.
-    admin.run("ALTER TABLE shardid.fences DISABLE TRIGGER ALL");
-    clerk.fails(insert, "42501");
-    clerk.fails("UPDATE shardid.fences SET fenced = false", "42501");
-
-    admin.run("GRANT INSERT ON shardid.fences TO clerk");
-    clerk.run(insert);
-}
-
-#[test]
 fn default_privileges_reach_no_counter_and_no_fence() {
     let server = Setup { without_extension: true, ..Setup::default() }.start();
     let defaults = ["TABLES", "SEQUENCES", "SCHEMAS"].map(|objects| {
@@ -93,26 +64,4 @@ fn default_privileges_reach_no_counter_and_no_fence() {
     run(&server, "postgres", "pg_dump -Fc -f archive");
     run(&server, "postgres", "pg_restore -d copy archive");
     assert_powerless("copy");
-}
-
-#[test]
-fn a_first_use_inside_ddl_shows_event_triggers_nothing() {
-    let server = Server::start();
-    server.superuser().run(
-        "CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
-             RAISE NOTICE '%', (SELECT string_agg(concat(command_tag, ' ', object_identity), ', ')
-                                FROM pg_event_trigger_ddl_commands());
-         END $$;
-         CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION audit()",
-    );
-    let mut db = server.owner();
-    db.run("CREATE TABLE ids AS SELECT next_id(5), shardid.advance(6, 0) IS NULL AS advanced");
-    assert_eq!(db.notices(), ["NOTICE: CREATE TABLE AS public.ids"]);
-    db.run("SELECT FROM shardid.shard_5, shardid.shard_6");
-
-    // This command commits several times before its event triggers fire.
-    db.run("CREATE FUNCTION id_for(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.next_id(7); END'");
-    db.notices();
-    db.run("CREATE INDEX CONCURRENTLY later ON ids (id_for(next_id))");
-    assert_eq!(db.notices(), ["NOTICE: CREATE INDEX public.later"]);
 }

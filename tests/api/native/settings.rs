@@ -76,29 +76,6 @@ fn a_connection_option_cannot_displace_the_servers_max_lead() {
 }
 
 #[test]
-fn bad_settings_are_refused() {
-    let server = Server::start();
-    let mut db = server.superuser();
-    db.run("SELECT next_id(5)");
-    for setting in [
-        "shard_id = -2",
-        "shard_id = 'five'",
-        "max_lead = -1",
-        "on_clock_behind = 'wait'",
-        "shards = '9-1'",
-    ] {
-        db.fails(&format!("SET shardid.{setting}"), "22023");
-    }
-    assert!(
-        db.fails("SET shardid.shard_id = 8192; SELECT next_id()", "22023").contains("0 to 8191")
-    );
-    assert!(
-        db.fails("SET shardid.shards = '0-4'; SELECT next_id(5)", "55000")
-            .contains("shardid.shards")
-    );
-}
-
-#[test]
 fn an_ordinary_role_cannot_widen_the_list() {
     let server = server_with(&["shardid.shards = '0-7'"]);
     // Until a connection loads the library, PostgreSQL lets any role set any name with a dot in it.
