@@ -26,8 +26,8 @@ uninstall: ## Remove it again
 package: ## Build a .deb and a tarball into dist/
 	@scripts/package
 
-sql: ## Write the SQL edition's two files into dist/
-	@scripts/sql
+sql: ## Write the SQL edition's files into dist/
+	@scripts/generate-sql dist && ls dist/*.sql
 
 test: ## Run every test; T=crash runs the real-server tests with that in their name
 	@scripts/test '$(T)'

@@ -21,6 +21,9 @@ mod pg;
 
 pgrx::pg_module_magic!(name, version);
 
+#[cfg(feature = "install-script")]
+include!(concat!(env!("OUT_DIR"), "/install_script.rs"));
+
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
     // The second of these reserves the prefix.

@@ -15,15 +15,13 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v7
-      - name: Check that the tag names this version, and that its SQL is frozen
-        run: |
-          test "$GITHUB_REF_NAME" = "v$(jq -r .version META.json)"
-          test -e "sql/released/pg_shardid--${GITHUB_REF_NAME#v}.sql"
+      - name: Check that the tag names this version
+        run: test "$GITHUB_REF_NAME" = "v$(jq -r .version META.json)"
       - run: make sql
       - uses: actions/upload-artifact@v7
         with:
           name: sql
-          path: dist/*
+          path: dist/*.sql
           if-no-files-found: error
 
   package:

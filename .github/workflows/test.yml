@@ -27,7 +27,10 @@ jobs:
           - { runner: ubuntu-24.04-arm, target: test PG=16 }
           - { runner: ubuntu-24.04-arm, target: soak PG=16 }
     steps:
+      # The tests take earlier releases from the history.
       - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v3
       - uses: actions/cache@v5
         with:

@@ -125,19 +125,17 @@ choose_postgres() {
     # Some builds of 18 include a header that glibc has dropped.
     echo '#include <locale.h>' >"$cache/include/xlocale.h"
     [[ :${CPATH:-}: == *":$cache/include:"* ]] || export CPATH=$cache/include${CPATH:+:$CPATH}
-    # Other targets need an extra linker flag, which makes pgrx compile every dependency twice.
-    [ "$(uname -m)" != x86_64 ] || export CARGO_PGRX_DISABLE_GC_SECTIONS_WORKAROUND=1
 }
 
 # Makes a release build, and leaves its files in the directory `built`.
 build_extension() {
     built=$target/extension/pg$major
     step "Building pg_shardid $version for PostgreSQL $major"
-    rm -rf "$built" "$built.tree"
-    cargo pgrx package --pg-config "$PGRX_PG_CONFIG_PATH" --out-dir "$built.tree" "${cargo_features[@]}" >&2
-    mkdir -p "$built"
-    find "$built.tree" -type f -exec mv -t "$built" {} +
-    rm -rf "$built.tree"
+    cargo build --release --lib "${cargo_features[@]}" >&2
+    rm -rf "$built" "$built.sql"
+    scripts/generate-sql "$built.sql"
+    mv "$built.sql/extension" "$built"
+    cp "$target/release/libpg_shardid.so" "$built/pg_shardid.so"
 }
 
 # Sets `library_dir` and `script_dir` to where the PostgreSQL of pg_config $1 keeps its extensions.
@@ -158,7 +156,5 @@ stage_server() {
     bindir=$(copy_postgres "$copies/run-$(fingerprint "$project")")
     [ "$("$bindir/pg_config" --sharedir)" != "$("$origin" --sharedir)" ] ||
         die "the PostgreSQL of $origin does not run from a copy; use PG=$major in place of PG_CONFIG"
-    # For CREATE EXTENSION ... VERSION. The build's own script then replaces its frozen copy.
-    install -m 644 -t "$("$bindir/pg_config" --sharedir)/extension" sql/released/*.sql
     DESTDIR='' install_extension "$bindir/pg_config"
 }

@@ -39,11 +39,30 @@ stage_edition() {
     esac
 }
 
+# Puts each release's scripts beside the present ones. Up to 0.2.0 they were committed, and since then they are generated.
+stage_releases() {
+    local release commit tree
+    while read -r release commit _; do
+        [ "$release" != "$version" ] || continue
+        git cat-file -e "$commit" || die "the tests take $release from git history. Run them in a full clone"
+        tree=$scratch/releases/$release
+        mkdir -p "$tree"
+        git archive "$commit" | tar -x -C "$tree"
+        [ -d "$tree/sql/released" ] || "$tree/scripts/generate-sql" "$tree/sql/released"
+        find "$tree/sql/released" -name "pg_shardid-$release*.sql" -exec cp -t "$scratch/sql" {} + \
+            -o -name "pg_shardid--$release.sql" -exec cp -t "$scratch/sql/extension" {} +
+    done < <(grep -v '^#' sql/releases)
+    # For CREATE EXTENSION ... VERSION.
+    [ "$EDITION" != native ] || install -m 644 -t "$("$bindir/pg_config" --sharedir)/extension" "$scratch"/sql/extension/*.sql
+}
+
 # Stages a server, assembles the SQL edition, and exports what tests/harness reads.
 prepare_harness() {
     stage_edition
     make_scratch
-    scripts/sql "$scratch/sql"
+    need_python
+    scripts/generate-sql "$scratch/sql"
+    stage_releases
     export SHARDID_EDITION=$EDITION SHARDID_SQL=$scratch/sql
     cargo build -p pg_shardid_tests --example preload --target-dir "$target"
     install -m 644 "$target/debug/examples/libpreload.so" "$scratch"

@@ -48,7 +48,13 @@ need_cargo() {
 
 need_build_tools() {
     need_cargo
+    need_python
     need_packages gcc libc6-dev libclang-dev libssl-dev pkg-config
+}
+
+need_python() { command -v python3 >/dev/null || need_packages python3; }
+
+need_cargo_pgrx() {
     if [ "$(cargo pgrx --version 2>/dev/null)" != "cargo-pgrx $pgrx_version" ]; then
         step "Missing cargo-pgrx $pgrx_version: building it into $cache/tools (a few minutes, once)"
         cargo install --locked --debug --root "$cache/tools" cargo-pgrx --version "$pgrx_version"

@@ -1,61 +1,57 @@
 CREATE TYPE @extschema@.id_layout;
 
-CREATE FUNCTION shardid._layout_in(typed pg_catalog.cstring) RETURNS @extschema@.id_layout
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_in_wrapper';
-COMMENT ON FUNCTION shardid._layout_in(pg_catalog.cstring) IS 'Reads a layout';
+-- Reads a layout.
+CREATE FUNCTION shardid._layout_in(typed cstring) RETURNS @extschema@.id_layout
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_in_wrapper';
 
-CREATE FUNCTION shardid._layout_out(layout @extschema@.id_layout) RETURNS pg_catalog.cstring
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_out_wrapper';
-COMMENT ON FUNCTION shardid._layout_out(@extschema@.id_layout) IS 'Prints a layout';
+-- Prints a layout.
+CREATE FUNCTION shardid._layout_out(layout @extschema@.id_layout) RETURNS cstring
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_out_wrapper';
 
-CREATE FUNCTION shardid._layout_recv(message pg_catalog.internal) RETURNS @extschema@.id_layout
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_recv_wrapper';
-COMMENT ON FUNCTION shardid._layout_recv(pg_catalog.internal) IS
-    'Reads a layout in the binary protocol';
+-- Reads a layout in the binary protocol.
+CREATE FUNCTION shardid._layout_recv(message internal) RETURNS @extschema@.id_layout
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_recv_wrapper';
 
-CREATE FUNCTION shardid._layout_send(layout @extschema@.id_layout) RETURNS pg_catalog.bytea
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_send_wrapper';
-COMMENT ON FUNCTION shardid._layout_send(@extschema@.id_layout) IS
-    'Writes a layout in the binary protocol';
+-- Writes a layout in the binary protocol.
+CREATE FUNCTION shardid._layout_send(layout @extschema@.id_layout) RETURNS bytea
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'id_layout_send_wrapper';
 
+--- How an ID is packed: a preset's name, or time/shard/sequence bits and an epoch, as in 41/13/10@2026-01-01
 CREATE TYPE @extschema@.id_layout (
     INPUT = shardid._layout_in, OUTPUT = shardid._layout_out,
     RECEIVE = shardid._layout_recv, SEND = shardid._layout_send,
-    LIKE = pg_catalog.int8
+    LIKE = int8
 );
-COMMENT ON TYPE @extschema@.id_layout IS
-    'How an ID is packed: a preset''s name, or time/shard/sequence bits and an epoch, as in 41/13/10@2026-01-01';
 
+-- Implements =.
 CREATE FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
-    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8eq';
-COMMENT ON FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout) IS 'Implements =';
+LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8eq';
 CREATE OPERATOR @extschema@.= (
     LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq, HASHES,
     COMMUTATOR = OPERATOR(@extschema@.=)
 );
 
+-- Implements <>.
 CREATE FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
-    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8ne';
-COMMENT ON FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) IS 'Implements <>';
+LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8ne';
 CREATE OPERATOR @extschema@.<> (
     LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne
 );
 
+-- Hashes a layout.
 CREATE FUNCTION shardid._layout_hash(@extschema@.id_layout) RETURNS integer
-    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'hashint8';
-COMMENT ON FUNCTION shardid._layout_hash(@extschema@.id_layout) IS 'Hashes a layout';
+LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'hashint8';
 CREATE OPERATOR CLASS @extschema@.id_layout_ops DEFAULT FOR TYPE @extschema@.id_layout USING hash AS
     OPERATOR 1 @extschema@.=,
     FUNCTION 1 shardid._layout_hash(@extschema@.id_layout);
 COMMENT ON OPERATOR CLASS @extschema@.id_layout_ops USING hash IS 'Lets layouts be grouped and joined';
 COMMENT ON OPERATOR FAMILY @extschema@.id_layout_ops USING hash IS 'Lets layouts be grouped and joined';
 
-CREATE FUNCTION shardid._preset_names() RETURNS SETOF pg_catalog.text
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 7 AS 'MODULE_PATHNAME', 'preset_names_wrapper';
-COMMENT ON FUNCTION shardid._preset_names() IS 'The names of the presets';
+-- The names of the presets.
+CREATE FUNCTION shardid._preset_names() RETURNS SETOF text
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 7 AS 'MODULE_PATHNAME', 'preset_names_wrapper';
 
+-- The widths of a layout, and its highest ID.
 CREATE FUNCTION shardid._layout_widths(layout @extschema@.id_layout)
-    RETURNS TABLE (time_bits integer, shard_bits integer, sequence_bits integer, max_id bigint)
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'layout_widths_wrapper';
-COMMENT ON FUNCTION shardid._layout_widths(@extschema@.id_layout) IS
-    'The widths of a layout, and its highest ID';
+RETURNS TABLE (time_bits integer, shard_bits integer, sequence_bits integer, max_id bigint)
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'layout_widths_wrapper';

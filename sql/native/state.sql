@@ -20,10 +20,6 @@ END
 $$;
 GRANT USAGE ON SCHEMA shardid TO PUBLIC;
 
+--- A Unix millisecond above every ID made by a counter that had no committed sequence of its own
 CREATE SEQUENCE shardid.all_shards;
-COMMENT ON SEQUENCE shardid.all_shards IS
-    'A Unix millisecond above every ID made by a counter that had no committed sequence of its own';
-SELECT pg_catalog.pg_extension_config_dump('shardid.all_shards', '');
-
--- Anyone may dump it. privileges.sql lets the owners restore it.
-GRANT SELECT ON shardid.all_shards TO PUBLIC;
+SELECT pg_extension_config_dump('shardid.all_shards', '');

@@ -1,20 +1,21 @@
 -- Taking IDs apart and putting them together. Each public function only reads the layout and passes it
 -- on, so that the planner, having inlined it, reads a constant layout once and not for every row.
 
+-- The error for a number that is no ID of a layout.
 CREATE FUNCTION shardid._refuse_id(id bigint, layout text, max_id bigint) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._out_of_range('id', shardid._not_negative('id', id)::text, format('Layout %s has IDs 0 to %s.', layout, max_id),
                                  'Check that the ID was made with this layout.')
 $$;
-COMMENT ON FUNCTION shardid._refuse_id IS 'The error for a number that is no ID of a layout';
 
+-- Its argument, or an error if the layout has no such ID.
 CREATE FUNCTION shardid._valid_id(id bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN (id OPERATOR(pg_catalog.&) (OPERATOR(pg_catalog.~) (layout).max_id)) OPERATOR(pg_catalog.=) 0 THEN id
                 ELSE shardid._refuse_id(id, (layout).name, (layout).max_id) END
 $$;
-COMMENT ON FUNCTION shardid._valid_id IS 'Its argument, or an error if the layout has no such ID';
 
+-- Its argument, or an error if the layout has no such shard.
 CREATE FUNCTION shardid._valid_shard(shard_id bigint, layout shardid._packing) RETURNS integer
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -23,57 +24,57 @@ BEGIN
     END IF;
     RETURN shardid._out_of_range('shard_id', shard_id::text, format('This layout has shards 0 to %s.', layout.max_shard));
 END $$;
-COMMENT ON FUNCTION shardid._valid_shard IS 'Its argument, or an error if the layout has no such shard';
 
+-- The Unix millisecond of an ID.
 CREATE FUNCTION shardid._id_ms(id bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT (shardid._valid_id(id, layout) OPERATOR(pg_catalog.>>) (layout).time_shift) OPERATOR(pg_catalog.+) (layout).epoch_ms
 $$;
-COMMENT ON FUNCTION shardid._id_ms IS 'The Unix millisecond of an ID';
 
+-- id_time, for a layout that has been read.
 CREATE FUNCTION shardid._id_time(id bigint, layout shardid._packing) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN (layout).last_ms OPERATOR(pg_catalog.<) 4294967296000 THEN shardid._near_timestamp(shardid._id_ms(id, layout))
                 ELSE shardid._timestamp(shardid._id_ms(id, layout)) END
 $$;
-COMMENT ON FUNCTION shardid._id_time IS 'id_time, for a layout that has been read';
 
+-- id_shard, for a layout that has been read.
 CREATE FUNCTION shardid._id_shard(id bigint, layout shardid._packing) RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT ((shardid._valid_id(id, layout) OPERATOR(pg_catalog.>>) (layout).sequence_bits) OPERATOR(pg_catalog.&) (layout).max_shard)::integer
 $$;
-COMMENT ON FUNCTION shardid._id_shard IS 'id_shard, for a layout that has been read';
 
+-- id_sequence, for a layout that has been read.
 CREATE FUNCTION shardid._id_sequence(id bigint, layout shardid._packing) RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT (shardid._valid_id(id, layout) OPERATOR(pg_catalog.&) (layout).max_sequence)::integer
 $$;
-COMMENT ON FUNCTION shardid._id_sequence IS 'id_sequence, for a layout that has been read';
 
+-- id_decode, for a layout that has been read.
 CREATE FUNCTION shardid._id_decode(id bigint, layout shardid._packing) RETURNS @extschema@.id_parts
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
     RETURN (shardid._id_time(id, layout), shardid._id_shard(id, layout), shardid._id_sequence(id, layout));
 END $$;
-COMMENT ON FUNCTION shardid._id_decode IS 'id_decode, for a layout that has been read';
 
--- The ID is a string, because JavaScript rounds numbers above 2^53.
+-- id_json, for a layout that has been read. The ID is a string, because JavaScript rounds numbers above 2^53.
 CREATE FUNCTION shardid._id_json(id bigint, layout shardid._packing) RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
     RETURN pg_catalog.jsonb_build_object('id', id::pg_catalog.text, 'created_at', shardid._iso(shardid._id_ms(id, layout)),
                                          'shard_id', shardid._id_shard(id, layout), 'sequence', shardid._id_sequence(id, layout));
 END $$;
-COMMENT ON FUNCTION shardid._id_json IS 'id_json, for a layout that has been read';
 
+-- The ID with these fields, which must be in range.
 CREATE FUNCTION shardid._join(unix_ms bigint, shard_id bigint, sequence bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT (((unix_ms OPERATOR(pg_catalog.-) (layout).epoch_ms) OPERATOR(pg_catalog.<<) (layout).time_shift)
         OPERATOR(pg_catalog.|) (shard_id OPERATOR(pg_catalog.<<) (layout).sequence_bits)) OPERATOR(pg_catalog.|) sequence
 $$;
-COMMENT ON FUNCTION shardid._join IS 'The ID with these fields, which must be in range';
 
-CREATE FUNCTION shardid._id_make(unix_ms bigint, shard_id bigint, sequence bigint, layout shardid._packing) RETURNS bigint
+-- id_make, for a layout that has been read.
+CREATE FUNCTION shardid._id_make(unix_ms bigint, shard_id bigint, sequence bigint, layout shardid._packing)
+RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF unix_ms NOT BETWEEN layout.epoch_ms AND layout.last_ms THEN
@@ -87,56 +88,13 @@ BEGIN
     END IF;
     RETURN shardid._join(unix_ms, shard_id, sequence, layout);
 END $$;
-COMMENT ON FUNCTION shardid._id_make IS 'id_make, for a layout that has been read';
 
--- In numeric, which cannot overflow. Unlike least and greatest, these functions keep a null.
+-- id_floor, for a layout that has been read. In numeric, which cannot overflow. Unlike least and greatest, these
+-- functions keep a null.
 CREATE FUNCTION shardid._id_floor(unix_ms bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT pg_catalog.numeric_smaller(
         pg_catalog.int8larger(unix_ms OPERATOR(pg_catalog.-) (layout).epoch_ms, 0::bigint)::numeric
             OPERATOR(pg_catalog.*) (1::bigint OPERATOR(pg_catalog.<<) (layout).time_shift)::numeric,
         (pg_catalog.int8smaller((layout).max_id, 9223372036854775806) OPERATOR(pg_catalog.+) 1)::numeric)::bigint
-$$;
-COMMENT ON FUNCTION shardid._id_floor IS 'id_floor, for a layout that has been read';
-
-CREATE FUNCTION @extschema@.id_decode(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS @extschema@.id_parts
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-    SELECT shardid._id_decode(id, shardid._read_layout(layout))
-$$;
-
--- Written out for its layout, which saves the planner reading that and inlining five functions.
-CREATE FUNCTION @extschema@.id_time(id bigint) RETURNS timestamptz
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT shardid._near_timestamp((shardid._not_negative('id', id) OPERATOR(pg_catalog.>>) 23) OPERATOR(pg_catalog.+) 1314220021721)
-$$;
-
-CREATE FUNCTION @extschema@.id_time(id bigint, layout @extschema@.id_layout) RETURNS timestamptz
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT shardid._id_time(id, shardid._read_layout(layout))
-$$;
-
-CREATE FUNCTION @extschema@.id_shard(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT shardid._id_shard(id, shardid._read_layout(layout))
-$$;
-
-CREATE FUNCTION @extschema@.id_sequence(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT shardid._id_sequence(id, shardid._read_layout(layout))
-$$;
-
-CREATE FUNCTION @extschema@.id_make(
-    created_at timestamptz, shard_id bigint, sequence bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS bigint
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-    SELECT shardid._id_make(shardid._unix_ms(created_at), shard_id, sequence, shardid._read_layout(layout))
-$$;
-
-CREATE FUNCTION @extschema@.id_floor(created_at timestamptz, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS bigint
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-    SELECT shardid._id_floor(shardid._unix_ms(created_at), shardid._read_layout(layout))
-$$;
-
-CREATE FUNCTION @extschema@.id_json(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS jsonb
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-    SELECT shardid._id_json(id, shardid._read_layout(layout))
 $$;

@@ -2,16 +2,16 @@
 
 -- A CHECK would stop the planner from treating a layout as a constant. Its collation is that of
 -- names, since a function that takes both would otherwise give its variables the database's.
+--- How an ID is packed: a preset's name, or time/shard/sequence bits and an epoch, as in 41/13/10@2026-01-01
 CREATE DOMAIN @extschema@.id_layout AS text COLLATE "C";
-COMMENT ON DOMAIN @extschema@.id_layout IS
-    'How an ID is packed: a preset''s name, or time/shard/sequence bits and an epoch, as in 41/13/10@2026-01-01';
 
+-- A layout that has been read, with what follows from it.
 CREATE TYPE shardid._packing AS (
     name text, epoch_ms bigint, last_ms bigint,
     time_bits integer, shard_bits integer, sequence_bits integer, time_shift integer,
     max_id bigint, max_shard bigint, max_sequence bigint, max_number bigint);
-COMMENT ON TYPE shardid._packing IS 'A layout that has been read, with what follows from it';
 
+-- The layouts that have names.
 CREATE FUNCTION shardid._presets()
 RETURNS TABLE (name text, time_bits integer, shard_bits integer, sequence_bits integer, epoch_ms bigint)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 7 AS $$
@@ -23,27 +23,26 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 7 AS $$
            ('pgedge', 41, 10, 12, 1672531200000),
            ('js53', 41, 5, 7, 1577836800000)
 $$;
-COMMENT ON FUNCTION shardid._presets IS 'The layouts that have names';
 
+-- The names of the presets.
 CREATE FUNCTION shardid._preset_names() RETURNS SETOF text LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 7 AS $$
     SELECT name FROM shardid._presets()
 $$;
-COMMENT ON FUNCTION shardid._preset_names IS 'The names of the presets';
 
+-- The error for a layout that cannot be read.
 CREATE FUNCTION shardid._invalid_layout(typed text, cause text) RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT shardid._invalid('layout', typed, cause,
         'Write a preset''s name, or time/shard/sequence bits and an epoch: ''41/13/10@2026-01-01''.')
 $$;
-COMMENT ON FUNCTION shardid._invalid_layout IS 'The error for a layout that cannot be read';
 
+-- An epoch as a layout prints it.
 CREATE FUNCTION shardid._print_epoch(unix_ms bigint) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT replace(shardid._iso(unix_ms), 'T00:00:00.000Z', '')
 $$;
-COMMENT ON FUNCTION shardid._print_epoch IS 'An epoch as a layout prints it';
 
--- PostgreSQL's own parser would make the epoch depend on TimeZone and DateStyle.
+-- A layout's epoch in Unix milliseconds. PostgreSQL's own parser would make the epoch depend on TimeZone and DateStyle.
 CREATE FUNCTION shardid._read_epoch(layout text, epoch text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -87,8 +86,8 @@ BEGIN
         + coalesce(rpad(clock[4], 3, '0')::integer, 0)
         - coalesce((clock[6] || '60000')::integer * (clock[7]::integer * 60 + coalesce(clock[8]::integer, 0)), 0);
 END $$;
-COMMENT ON FUNCTION shardid._read_epoch IS 'A layout''s epoch in Unix milliseconds';
 
+-- The bits of a layout's time, shard and sequence.
 CREATE FUNCTION shardid._read_widths(layout text, widths text) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -110,8 +109,8 @@ BEGIN
     END IF;
     RETURN bits;
 END $$;
-COMMENT ON FUNCTION shardid._read_widths IS 'The bits of a layout''s time, shard and sequence';
 
+-- Reads a layout.
 CREATE FUNCTION shardid._read_layout(typed text) RETURNS shardid._packing
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -160,28 +159,17 @@ BEGIN
     layout.max_number := least(layout.max_sequence, 65535);
     RETURN layout;
 END $$;
-COMMENT ON FUNCTION shardid._read_layout IS 'Reads a layout';
 
+-- Implements =.
 CREATE FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT (shardid._read_layout($1)).name OPERATOR(pg_catalog.=) (shardid._read_layout($2)).name
 $$;
-COMMENT ON FUNCTION shardid._layout_eq IS 'Implements =';
 CREATE OPERATOR @extschema@.= (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq);
 
+-- Implements <>.
 CREATE FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT NOT shardid._layout_eq($1, $2)
 $$;
-COMMENT ON FUNCTION shardid._layout_ne IS 'Implements <>';
 CREATE OPERATOR @extschema@.<> (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne);
-
-CREATE FUNCTION shardid.describe(layout @extschema@.id_layout)
-RETURNS TABLE (
-    layout @extschema@.id_layout, epoch timestamptz, time_bits integer, shard_bits integer, sequence_bits integer,
-    shards bigint, ids_per_ms bigint, last_time timestamptz, max_id bigint)
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT name::@extschema@.id_layout, shardid._timestamp(epoch_ms), time_bits, shard_bits, sequence_bits,
-           max_shard + 1, max_number + 1, shardid._timestamp(last_ms), max_id
-    FROM shardid._read_layout($1)
-$$;

@@ -1,18 +1,19 @@
 -- IDs as digits of an alphabet, most significant first.
 
+-- The digits of a text form, the bits of each, and the digits in words.
 CREATE TYPE shardid._alphabet AS (symbols text, bits integer, described text);
-COMMENT ON TYPE shardid._alphabet IS 'The digits of a text form, the bits of each, and the digits in words';
 
+-- The alphabet of Crockford's base32.
 CREATE FUNCTION shardid._crockford() RETURNS shardid._alphabet LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT ('0123456789ABCDEFGHJKMNPQRSTVWXYZ', 5, '0-9 and the letters other than U')::shardid._alphabet
 $$;
-COMMENT ON FUNCTION shardid._crockford IS 'The alphabet of Crockford''s base32';
 
+-- The alphabet of URL-safe base64.
 CREATE FUNCTION shardid._url_safe() RETURNS shardid._alphabet LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT ('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_', 6, 'A-Z, a-z, 0-9, "-" and "_"')::shardid._alphabet
 $$;
-COMMENT ON FUNCTION shardid._url_safe IS 'The alphabet of URL-safe base64';
 
+-- The lowest digits of a number.
 CREATE FUNCTION shardid._spell(number bigint, digits integer, alphabet shardid._alphabet) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -23,11 +24,11 @@ BEGIN
     END LOOP;
     RETURN code;
 END $$;
-COMMENT ON FUNCTION shardid._spell IS 'The lowest digits of a number';
 
--- The code is what was typed, after the form's own clean-up. The result may be past 63 bits.
-CREATE FUNCTION shardid._read_digits(what text, typed text, code text, shortest integer, longest integer, alphabet shardid._alphabet)
-RETURNS numeric LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+-- The value of digits. The code is what was typed, after the form's own clean-up. The result may be past 63 bits.
+CREATE FUNCTION shardid._read_digits(
+    what text, typed text, code text, shortest integer, longest integer, alphabet shardid._alphabet) RETURNS numeric
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rest text COLLATE "C" := ltrim(code, alphabet.symbols);
     number numeric := 0;
@@ -44,8 +45,8 @@ BEGIN
     END LOOP;
     RETURN number;
 END $$;
-COMMENT ON FUNCTION shardid._read_digits IS 'The value of digits';
 
+-- The value of a text form as an ID.
 CREATE FUNCTION shardid._within_63_bits(what text, typed text, number numeric) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -54,30 +55,16 @@ BEGIN
     END IF;
     RETURN number;
 END $$;
-COMMENT ON FUNCTION shardid._within_63_bits IS 'The value of a text form as an ID';
 
-CREATE FUNCTION @extschema@.id_to_base32(id bigint) RETURNS text
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
-BEGIN
-    RETURN shardid._spell(shardid._not_negative('id', id), 13, shardid._crockford());
-END $$;
-
+-- The ID of base32 digits, which are what was typed or its end.
 CREATE FUNCTION shardid._read_base32(what text, typed text, digits text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN shardid._within_63_bits(what, typed,
         shardid._read_digits(what, typed, translate(upper(digits COLLATE "C"), 'ILO-', '110'), 13, 13, shardid._crockford()));
 END $$;
-COMMENT ON FUNCTION shardid._read_base32 IS 'The ID of base32 digits, which are what was typed or its end';
 
-CREATE FUNCTION @extschema@.id_from_base32(code text) RETURNS bigint
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    typed text COLLATE "C" := shardid._input('base32 ID', code);
-BEGIN
-    RETURN shardid._read_base32('base32 ID', typed, typed);
-END $$;
-
+-- Its argument, or an error for what is no prefix.
 CREATE FUNCTION shardid._check_prefix(prefix text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -86,47 +73,4 @@ BEGIN
             'Write it in lower case and without the last "_", as in ''cus''.', '22023');
     END IF;
     RETURN prefix;
-END $$;
-COMMENT ON FUNCTION shardid._check_prefix IS 'Its argument, or an error for what is no prefix';
-
-CREATE FUNCTION @extschema@.id_to_prefixed(id bigint, prefix text) RETURNS text
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN shardid._check_prefix(prefix) || '_' || lower(@extschema@.id_to_base32(id) COLLATE "C");
-END $$;
-
-CREATE FUNCTION @extschema@.id_from_prefixed(code text, prefix text) RETURNS bigint
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    expected text COLLATE "C" := shardid._check_prefix(prefix);
-    typed text COLLATE "C" := shardid._input('prefixed ID', code);
-    parts text[] COLLATE "C" := regexp_match(typed, '^(.*)_([^_]*)$');
-BEGIN
-    IF parts IS NULL THEN
-        RETURN shardid._invalid('prefixed ID', typed, format('It has no prefix, and must begin with "%s_".', expected),
-            'id_from_base32 reads an ID that has none.');
-    ELSIF lower(parts[1]) <> expected THEN
-        RETURN shardid._invalid('prefixed ID', typed, format('Its prefix is %s, and must be "%s".', shardid._quote(parts[1]), expected),
-            'It may be the ID of something else.');
-    END IF;
-    RETURN shardid._read_base32('prefixed ID', typed, parts[2]);
-END $$;
-
-CREATE FUNCTION @extschema@.id_to_shortcode(id bigint) RETURNS text
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN CASE WHEN id = 0 THEN 'A' ELSE ltrim(shardid._spell(shardid._not_negative('id', id), 11, shardid._url_safe()), 'A') END;
-END $$;
-
-CREATE FUNCTION @extschema@.id_from_shortcode(code text) RETURNS bigint
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    typed text COLLATE "C" := shardid._input('shortcode', code);
-BEGIN
-    -- The link to a private post has 28 more characters after the shortcode.
-    IF typed ~ '^[-A-Za-z0-9_]{29,39}$' THEN
-        RETURN shardid._invalid('shortcode', typed, format('Its length is %s, and must be at most 11 characters.', length(typed)),
-            format('If it is a private post''s, its first %s characters are the ID: pass left(code, -28).', length(typed) - 28));
-    END IF;
-    RETURN shardid._within_63_bits('shortcode', typed, shardid._read_digits('shortcode', typed, typed, 1, 11, shardid._url_safe()));
 END $$;

@@ -5,10 +5,10 @@ mod ids;
 mod layouts;
 mod operating;
 mod otids;
+mod outdated;
 mod planner;
 mod restoring;
 mod routing;
-mod schema;
 #[cfg(any(test, feature = "pg_test"))]
 mod smoke;
 mod status;

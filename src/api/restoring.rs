@@ -1,11 +1,11 @@
-//! The step of `shardid.attach_sequences` that SQL cannot do. See `sql/native/restoring.sql`.
+//! The steps on dependencies and privileges that SQL cannot do. See `sql/native/restoring.sql`.
 
 use pgrx::pg_extern;
 use pgrx::pg_sys::Oid;
 
 use crate::pg::catalog::Installation;
 use crate::pg::report::or_raise;
-use crate::pg::{create_sequence, xact};
+use crate::pg::{create_sequence, privileges, xact};
 
 #[pg_extern(sql = false)]
 fn attach(sequence: Oid) {
@@ -16,4 +16,9 @@ fn attach(sequence: Oid) {
         create_sequence::attach(installation, sequence);
         Ok(())
     });
+}
+
+#[pg_extern(sql = false)]
+fn forget_initial_privileges(catalog: Oid, object: Oid) {
+    or_raise(|| privileges::forget_initial(catalog, object));
 }

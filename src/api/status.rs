@@ -1,6 +1,6 @@
 //! The rows of `shardid.status`.
 
-use pgrx::iter::{SetOfIterator, TableIterator};
+use pgrx::iter::TableIterator;
 use pgrx::{name, pg_extern};
 use shardid::counter::admin::Reading;
 use shardid::counter::key::CounterKey;
@@ -41,34 +41,4 @@ fn read_counters() -> TableIterator<
         let shard = key.shard().map(Shard::number);
         (shard, counter_ms, ceiling_ms, lead_ms, clock_behind, listed, fenced, generation)
     }))
-}
-
-// The view of 0.1.0 calls the two below, until its database is updated.
-
-#[pg_extern(sql = false)]
-fn shards_in_use() -> SetOfIterator<'static, i32> {
-    let keys = or_raise(admin::read_all).into_iter().map(|(key, ..)| key);
-    SetOfIterator::new(keys.filter_map(CounterKey::shard).map(Shard::number))
-}
-
-/// Anything but a shard reads the OTID counter.
-#[pg_extern(sql = false)]
-#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
-fn read_counter(
-    shard_id: Option<i32>,
-) -> TableIterator<
-    'static,
-    (
-        name!(counter_ms, i64),
-        name!(ceiling_ms, i64),
-        name!(lead_ms, i64),
-        name!(clock_behind, bool),
-        name!(listed, bool),
-    ),
-> {
-    let key =
-        shard_id.and_then(|number| Shard::new(number.into())).map_or(CounterKey::OTID, Into::into);
-    let reading = or_raise(|| admin::read(key));
-    let (lead_ms, clock_behind, listed) = judge(key, &reading);
-    TableIterator::once((reading.counter_ms, reading.ceiling_ms, lead_ms, clock_behind, listed))
 }

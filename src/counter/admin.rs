@@ -32,12 +32,6 @@ pub fn read_all() -> Result<Vec<(CounterKey, Reading, Option<Fence>)>> {
     counters.into_iter().map(read).collect()
 }
 
-pub fn read(key: CounterKey) -> Result<Reading> {
-    let session = cache::enter(LockLevel::Reading)?;
-    let counter = session.database.lock().find(key);
-    admin::read(&session, key, counter.unwrap_or(&Counter::default()))
-}
-
 /// The extension's owner, in a transaction that may write.
 pub struct Operator(Session);
 

@@ -10,6 +10,7 @@ pub mod instant;
 pub mod local;
 pub mod lock;
 pub mod lwlock;
+pub mod privileges;
 pub mod report;
 pub mod row_call;
 pub mod sequence;

@@ -1,8 +1,6 @@
 //! Installing the file, running it again, and removing it.
 
-use harness::{
-    History, Server, Setup, assert_shows, extension_files_in, output_of, project_path, sql_file,
-};
+use harness::{Edition, History, Server, Setup, assert_shows, output_of, releases, sql_file};
 
 use super::{dump, empty_server, file, sql_server};
 
@@ -40,11 +38,12 @@ fn a_later_file_updates_in_place_and_an_earlier_one_is_refused() {
     );
     history.take_all(&mut db);
     server.set_clock("-3600");
-    let added = "$statement$CREATE OR REPLACE FUNCTION @extschema@.id_new() RETURNS int LANGUAGE sql AS 'SELECT 1'$statement$,";
+    let added = "('routine @extschema@.id_new()', true, NULL, \
+        $$CREATE FUNCTION @extschema@.id_new() RETURNS int LANGUAGE sql AS 'SELECT 1'$$),";
     let later = file()
         .replace(env!("CARGO_PKG_VERSION"), "10.0.0")
         .replace("'root:'", "'later:'")
-        .replacen("ARRAY[\n", &format!("ARRAY[{added}"), 1);
+        .replacen("(VALUES\n", &format!("(VALUES{added}"), 1);
 
     db.run("CREATE FUNCTION id_new() RETURNS int LANGUAGE sql AS 'SELECT 2'");
     assert_shows(&db.fails(&later, "42710"), &["public.id_new()"]);
@@ -75,44 +74,43 @@ fn the_file_of_every_release_is_updated_to_what_a_fresh_install_has() {
         (server, history)
     };
     let fresh = definitions(&used(&file()).0);
-    let releases = extension_files_in(&project_path("sql/released/plain"));
-    assert!(!releases.is_empty(), "sql/released/plain is empty");
-    for path in releases {
-        let released = std::fs::read_to_string(&path).unwrap();
-        assert!(
-            path.file_name() != sql_file("").file_name() || released == file(),
-            "{path:?} has changed: see \"Making a release\" in docs/internals/formats.md"
-        );
-        let (server, mut history) = used(&released);
+    for release in releases(Edition::Sql) {
+        let (server, mut history) = used(&Edition::Sql.installation_of(&release));
         server.set_clock("-3600");
         let mut db = server.owner();
         db.run(&file());
         history.take_all(&mut db);
         db.fails("SELECT next_id(4000)", "55000");
-        assert_eq!(definitions(&server), fresh, "{path:?}");
+        assert_eq!(definitions(&server), fresh, "{release}");
     }
 }
 
-/// By the rule at the top of sql/plain/install/file.sql.
 #[test]
-fn a_later_file_can_change_a_signature_after_dropping_the_old_one() {
-    let server = sql_server(Setup::default());
-    let mut db = server.owner();
-    db.run("CREATE TABLE t (id bigint DEFAULT next_id(5)); CREATE INDEX ON t (id_time(id))");
-    db.run("CALL shardid.release(6, NULL)");
-    let drop = "$statement$DROP FUNCTION IF EXISTS shardid.configure(text, text)$statement$,";
-    let later = file()
-        .replace(env!("CARGO_PKG_VERSION"), "10.0.0")
-        .replace("configure(name text, value text)", "configure(name text, value text, n int = 0)");
-    db.fails(&later, "42725");
+fn the_full_file_adds_to_the_core_and_the_core_takes_nothing_away() {
+    let core = std::fs::read_to_string(sql_file("-core")).unwrap();
+    let (grown, whole) = (empty_server(), empty_server());
+    let mut db = grown.owner();
+    db.run(&core);
+    assert!(db.holds("SELECT to_regproc('shardid.convert') IS NULL"));
+    whole.owner().run(&file());
+    for script in [&file(), &core] {
+        db.run(script);
+        assert_eq!(dump(&grown), dump(&whole));
+    }
+    assert_eq!(db.int("SELECT id_shard(next_id(5))"), 5);
+}
 
-    let later = later.replacen("ARRAY[\n", &format!("ARRAY[{drop}"), 1);
-    db.run(&later);
-    db.run(&later);
-    db.run("SELECT shardid.configure('shards', '0-7', 1); INSERT INTO t DEFAULT VALUES");
-    db.fails("SELECT next_id(6)", "55000");
-    db.run("DROP TABLE t; SELECT shardid.uninstall()");
-    assert_eq!(db.int("SELECT count(*) FROM pg_proc WHERE proname = 'configure'"), 0);
+#[test]
+fn running_it_again_does_not_undo_a_revoke() {
+    let server = empty_server();
+    let mut db = server.owner();
+    db.run("ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC");
+    db.run(&file());
+    let is_public = "SELECT has_function_privilege('public', 'next_id(bigint)', 'EXECUTE')";
+    assert!(db.holds(is_public));
+    db.run("REVOKE EXECUTE ON FUNCTION next_id(bigint) FROM PUBLIC");
+    db.run(&file());
+    assert!(!db.holds(is_public));
 }
 
 #[test]
@@ -159,9 +157,10 @@ fn uninstalling_leaves_only_the_counters_and_spares_what_is_not_ours() {
 }
 
 #[test]
-fn every_object_has_a_comment() {
+fn every_public_object_has_a_comment() {
     let bare = "SELECT pg_describe_object(classid, objid, 0) FROM pg_depend
                 WHERE refclassid = 'pg_namespace'::regclass AND refobjid IN ('shardid'::regnamespace, 'public'::regnamespace)
+                  AND (pg_identify_object(classid, objid, 0)).identity !~ '^shardid[.]_'
                   AND (classid, objid) NOT IN (SELECT classoid, objoid FROM pg_description)";
     assert_eq!(sql_server(Setup::default()).owner().text(bare), "");
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Connection, from_script};
+use crate::{Connection, from_script, project_path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edition {
@@ -15,7 +15,37 @@ pub fn sql_file(suffix: &str) -> PathBuf {
     from_script("SHARDID_SQL").join(format!("pg_shardid-{}{suffix}.sql", env!("CARGO_PKG_VERSION")))
 }
 
+/// Each earlier release that has this edition.
+pub fn releases(edition: Edition) -> Vec<String> {
+    let wanted = if edition == Edition::Native { "native" } else { "plain" };
+    let list = std::fs::read_to_string(project_path("sql/releases")).unwrap();
+    let rows = list.lines().filter(|row| !row.starts_with('#') && row.contains(wanted));
+    let versions = rows.filter_map(|row| row.split(' ').next()).map(String::from);
+    versions.filter(|version| version != env!("CARGO_PKG_VERSION")).collect()
+}
+
+/// A script of this release or of an earlier one, such as `extension/pg_shardid--0.1.0.sql`.
+pub fn script(name: &str) -> String {
+    std::fs::read_to_string(from_script("SHARDID_SQL").join(name)).unwrap()
+}
+
 impl Edition {
+    /// What installs an earlier release.
+    pub fn installation_of(self, release: &str) -> String {
+        match self {
+            Self::Native => format!("CREATE EXTENSION pg_shardid VERSION '{release}'"),
+            Self::Sql => script(&format!("pg_shardid-{release}.sql")),
+        }
+    }
+
+    /// What updates that to the release under test.
+    pub fn update(self) -> String {
+        match self {
+            Self::Native => "ALTER EXTENSION pg_shardid UPDATE".into(),
+            Self::Sql => std::fs::read_to_string(sql_file("")).unwrap(),
+        }
+    }
+
     pub fn under_test() -> Self {
         if from_script("SHARDID_EDITION").as_os_str() == "sql" { Self::Sql } else { Self::Native }
     }

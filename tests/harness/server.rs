@@ -27,8 +27,9 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     /// Like `start`, with a released script on the library under test.
     pub fn start_release(self, version: &str) -> Server {
+        let edition = self.edition.unwrap_or_else(Edition::under_test);
         let server = Self { without_extension: true, ..self }.start();
-        server.owner().run(&format!("CREATE EXTENSION pg_shardid VERSION '{version}'"));
+        server.owner().run(&edition.installation_of(version));
         server
     }
 
@@ -87,7 +88,7 @@ impl Server {
         Setup { movable_clock: true, ..Setup::default() }.start()
     }
 
-    /// Its database was made by that script of `sql/released`, and has not been updated.
+    /// Its database was made by that release, and has not been updated.
     pub fn of_release(version: &str) -> Self {
         Setup::default().start_release(version)
     }

@@ -95,7 +95,7 @@ fn the_reference_names_every_public_function_view_and_setting() {
 
 #[test]
 fn the_errors_page_and_the_source_agree_on_55000() {
-    let folders = ["src", "crates/shardid/src/counter", "sql/common", "sql/native", "sql/plain"];
+    let folders = ["src", "crates/shardid/src/counter", "sql"];
     let files = folders.into_iter().flat_map(|folder| files_under(&project_path(folder)));
     let source: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
     let page = read("docs/reference/errors.md");

@@ -75,7 +75,7 @@ fn it_can_be_used_in_the_transaction_that_creates_it() {
 }
 
 #[test]
-fn every_object_has_a_comment_and_every_function_its_labels() {
+fn every_public_object_has_a_comment_and_every_function_its_labels() {
     let server = Server::start();
     let mut db = server.owner();
     assert!(db.int(&format!("SELECT count(*) FROM {MEMBERS}")) > 40);
@@ -83,6 +83,7 @@ fn every_object_has_a_comment_and_every_function_its_labels() {
     let bare = db.text(&format!(
         "SELECT pg_describe_object(classid, objid, 0) FROM {MEMBERS}
          WHERE NOT EXISTS (SELECT FROM pg_description WHERE (classoid, objoid, objsubid) = (classid, objid, 0))
+           AND (pg_identify_object(classid, objid, 0)).identity !~ '^shardid[.]_'
            AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (members.classid, members.objid, 'i'))"
     ));
     assert_eq!(bare, "");

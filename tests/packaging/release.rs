@@ -1,14 +1,13 @@
-//! What one release owes the next: frozen SQL, upgrades that equal a fresh install, one version
+//! What one release owes the next: upgrades that equal a fresh install, one version
 //! number, and a shared-memory format that another library recognises or refuses.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use harness::{
-    Installation, Server, Spare, assert_increasing, built, extension_files_in, output_of,
-    project_path,
+    Edition, Installation, Server, Spare, assert_increasing, built, extension_files_in, output_of,
+    project_path, releases, script,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -19,22 +18,6 @@ fn read(path: impl AsRef<Path>) -> String {
 
 fn generated_sql() -> String {
     read(built().join(format!("pg_shardid--{VERSION}.sql")))
-}
-
-/// Each released version, with its install script.
-fn releases() -> Vec<(String, String)> {
-    let files = extension_files_in(&project_path("sql/released"));
-    assert!(!files.is_empty(), "sql/released is empty");
-    let version =
-        |file: &Path| file.file_stem().unwrap().to_str().unwrap().replace("pg_shardid--", "");
-    files.iter().map(|file| (version(file), read(file))).collect()
-}
-
-/// Without the comments between statements, in which pgrx names lines of the Rust source.
-fn code_lines(sql: &str) -> Vec<&str> {
-    sql.lines()
-        .filter(|line| !(line.is_empty() || line.starts_with("--") || line.starts_with("/* <")))
-        .collect()
 }
 
 /// A server on which scripts of any version can be tried against the library under test.
@@ -105,69 +88,28 @@ fn differences(upgraded: &BTreeSet<String>, fresh: &BTreeSet<String>) -> String 
 }
 
 #[test]
-fn a_released_version_generates_the_sql_that_it_was_released_with() {
-    let generated = generated_sql();
-    let releases = releases();
-    let Some((_, frozen)) = releases.iter().find(|(version, _)| version == VERSION) else {
-        let upgrades = extension_files_in(&built());
-        let ending = format!("--{VERSION}.sql");
-        let leads_here = |name: &str| name.ends_with(&ending) && name.matches("--").count() == 2;
-        assert!(
-            upgrades.iter().any(|file| leads_here(file.file_name().unwrap().to_str().unwrap())),
-            "no upgrade script leads to {VERSION}"
-        );
-        return;
-    };
-    let (frozen, generated) = (code_lines(frozen), code_lines(&generated));
-    if let Some(at) =
-        (0..frozen.len().max(generated.len())).find(|&at| frozen.get(at) != generated.get(at))
-    {
-        panic!(
-            "the SQL of {VERSION} has changed: see \"Making a release\" in docs/internals/formats.md\n   frozen: {:?}\ngenerated: {:?}",
-            frozen.get(at),
-            generated.get(at)
-        );
-    }
-}
-
-#[test]
-fn the_install_script_has_only_one_possible_order() {
-    let source: String = read("src/api/schema.rs").split_whitespace().collect();
-    let files: Vec<_> = source.split("extension_sql_file!").skip(1).collect();
-    // pgrx itself puts the first before all others, and the last after them.
-    for pair in files[1..files.len() - 1].windows(2) {
-        let name = pair[0].split('"').nth(3).unwrap();
-        assert!(pair[1].contains(&format!("requires=[\"{name}\"]")), "{}", pair[1]);
-    }
-}
-
-#[test]
-fn freezing_refuses_to_replace_a_released_script() {
-    let checkout = tempfile::tempdir().unwrap();
-    let parts = ["scripts", "Cargo.toml", "pgrx.toml"].map(project_path);
-    output_of(Command::new("cp").arg("-R").args(parts).arg(checkout.path()));
-    let frozen = format!("sql/released/pg_shardid--{VERSION}.sql");
-    let path = checkout.path().join(&frozen);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(&path, "as released").unwrap();
-
-    let output = Command::new(checkout.path().join("scripts/freeze")).output().unwrap();
-    let error = String::from_utf8_lossy(&output.stderr);
-    assert!(!output.status.success() && error.contains(&format!("{frozen} exists")), "{error}");
-    assert_eq!(read(path), "as released");
-}
-
-#[test]
 fn every_release_upgrades_to_what_a_fresh_install_has() {
     let rehearsal = Rehearsal::start();
     let fresh = rehearsal.objects(VERSION, &generated_sql(), VERSION);
-    for (version, sql) in releases() {
+    for version in releases(Edition::Native) {
+        let sql = script(&format!("extension/pg_shardid--{version}.sql"));
         let differences = differences(&rehearsal.objects(&version, &sql, VERSION), &fresh);
         assert!(
             differences.is_empty(),
             "upgrading {version} does not give a fresh {VERSION}:\n{differences}"
         );
     }
+}
+
+#[test]
+fn an_update_takes_over_a_function_that_the_owner_planted_under_a_new_name() {
+    let server = Server::of_release("0.1.0");
+    let mut db = server.owner();
+    db.run(
+        "CREATE FUNCTION id_to_prefixed(id bigint, prefix text) RETURNS text LANGUAGE sql AS 'SELECT $2';
+         ALTER EXTENSION pg_shardid ADD FUNCTION id_to_prefixed; ALTER EXTENSION pg_shardid UPDATE",
+    );
+    db.fails("ALTER FUNCTION id_to_prefixed CALLED ON NULL INPUT", "42501");
 }
 
 #[test]

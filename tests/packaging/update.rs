@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::{fs, thread};
 
-use harness::{Connection, Server, Setup, assert_increasing, project_path, wait_until};
+use harness::{
+    Connection, Edition, Server, Setup, assert_increasing, project_path, releases, wait_until,
+};
 
-const RELEASE: &str = "0.1.0";
 /// Before the dump was made.
 const EARLIER: &str = "2026-12-01 00:00:00";
 const INSTALLED_VERSION: &str = "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'";
@@ -78,15 +79,19 @@ fn assert_all(db: &mut Connection, checks: &[&str]) {
     }
 }
 
-/// The contents of the fixture read as they did, and every counter and fence carries on.
-fn assert_whole(db: &mut Connection) {
-    assert_all(db, STORED);
+fn assert_counters_carry_on(db: &mut Connection) {
     let issued = db.rows("SELECT call, id FROM issued");
     assert_eq!(issued.len(), 6);
     for row in issued {
         let (call, id) = row.split_once('|').unwrap();
         assert!(db.holds(&format!("SELECT {call} > {id}")), "{call} went back");
     }
+}
+
+/// The contents of the fixture read as they did, and every counter and fence carries on.
+fn assert_whole(db: &mut Connection) {
+    assert_all(db, STORED);
+    assert_counters_carry_on(db);
     assert_all(db, CONTINUED);
     db.fails("INSERT INTO messages VALUES (-1)", "23514");
 
@@ -101,10 +106,10 @@ fn assert_whole(db: &mut Connection) {
 }
 
 /// A database of the release, with the fixture's contents and the clock behind them.
-fn used_release() -> Server {
-    let server = Setup { movable_clock: true, ..Setup::default() }.start_release(RELEASE);
+fn used_release(release: &str) -> Server {
+    let server = Setup { movable_clock: true, ..Setup::default() }.start_release(release);
     server.set_clock("2026-12-25 00:00:00");
-    server.psql("owner", &fixture(RELEASE, "contents.sql"));
+    server.psql("owner", &fixture("0.1.0", "contents.sql"));
     server.set_clock(EARLIER);
     server
 }
@@ -114,7 +119,7 @@ fn a_dump_of_0_1_0_restores_with_the_clock_behind() {
     let server = Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
     server.set_clock(EARLIER);
     for user in ["owner", "postgres"] {
-        server.psql(user, &fixture(RELEASE, "dump.sql"));
+        server.psql(user, &fixture("0.1.0", "dump.sql"));
         assert_eq!(server.owner().text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
         assert!(server.owner().holds("SELECT to_regclass('shardid.shard_9') IS NULL"));
         assert_whole(&mut server.owner());
@@ -141,27 +146,46 @@ fn a_dump_of_0_2_0_restores_and_its_conversions_finish() {
 }
 
 #[test]
-fn the_sql_of_0_1_0_runs_on_this_library() {
-    let mut server = used_release();
-    server.crash_and_restart();
-    let script = fs::read_to_string(project_path("sql/released/pg_shardid--0.1.0.sql")).unwrap();
-    let resolved = server
-        .superuser()
-        .rows("SELECT fmgr_c_validator(oid) FROM pg_proc WHERE probin LIKE '%pg_shardid'");
-    assert_eq!(resolved.len(), script.matches("'MODULE_PATHNAME'").count());
-
-    let mut db = server.owner();
-    assert_whole(&mut db);
-    assert_all(&mut db, OTHER_CALLS);
-    assert_eq!(db.text(INSTALLED_VERSION), RELEASE);
+fn a_database_that_is_not_updated_keeps_making_ids() {
+    for release in releases(Edition::Native) {
+        let mut server = used_release(&release);
+        server.crash_and_restart();
+        let mut db = server.owner();
+        assert_counters_carry_on(&mut db);
+        assert_all(&mut db, CONTINUED);
+        db.fails("SELECT next_id(20)", "55000");
+        assert_eq!(db.text(INSTALLED_VERSION), release);
+    }
+    let refusal = Server::of_release("0.1.0").owner().fails("TABLE shardid.status", "55000");
+    assert!(refusal.contains("ALTER EXTENSION pg_shardid UPDATE"), "{refusal}");
 }
 
 #[test]
-fn a_database_of_0_1_0_is_updated_under_writers() {
-    let server = used_release();
-    server.thaw_clock();
+fn each_release_of_the_extension_is_updated_under_writers() {
+    for release in releases(Edition::Native) {
+        let server = used_release(&release);
+        server.thaw_clock();
+        update_under_writers(&server, Edition::Native);
+        let mut db = server.owner();
+        assert_eq!(db.text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
+        assert_whole(&mut db);
+        assert_all(&mut db, OTHER_CALLS);
+    }
+}
+
+#[test]
+fn each_release_of_the_file_is_updated_under_writers() {
+    for release in releases(Edition::Sql) {
+        let server =
+            Setup { edition: Some(Edition::Sql), ..Setup::default() }.start_release(&release);
+        update_under_writers(&server, Edition::Sql);
+        assert_eq!(server.owner().text("SELECT shardid.version()"), env!("CARGO_PKG_VERSION"));
+    }
+}
+
+fn update_under_writers(server: &Server, edition: Edition) {
     let mut db = server.owner();
-    db.run("CREATE TABLE busy (id bigint PRIMARY KEY DEFAULT next_id(5), message otid UNIQUE DEFAULT otid_generate())");
+    db.run("CREATE TABLE busy (id bigint PRIMARY KEY DEFAULT next_id(5), tweet bigint DEFAULT next_id(21, 'twitter'), message otid UNIQUE DEFAULT otid_generate())");
     let statements = [
         "INSERT INTO busy DEFAULT VALUES RETURNING id",
         "SELECT next_id(5)",
@@ -195,7 +219,7 @@ fn a_database_of_0_1_0_is_updated_under_writers() {
         let updated = thread::scope(|scope| {
             let update = || {
                 let_them_write();
-                db.run("ALTER EXTENSION pg_shardid UPDATE");
+                db.run(&edition.update());
                 let_them_write();
             };
             scope.spawn(update).join()
@@ -209,7 +233,4 @@ fn a_database_of_0_1_0_is_updated_under_writers() {
     let mut of_shard_5 = taken[..2].concat();
     of_shard_5.sort();
     assert_increasing(&of_shard_5);
-    assert_eq!(db.text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
-    assert_whole(&mut db);
-    assert_all(&mut db, OTHER_CALLS);
 }

@@ -1,39 +1,39 @@
 -- The generators. A call draws a tick with nextval, and accepts it if its millisecond is not behind the
 -- clock and its number fits the layout. Otherwise the counter is raised.
 
--- Writing a sequence gives the transaction an ID and some WAL, so that its commit flushes the counters and
--- waits for synchronous standbys. It also takes a lock, which outlives a savepoint and which release
--- waits for. A statement after it sees every fence that release would not wait for it on.
+-- Readies a transaction to rely on the counters. Writing a sequence gives the transaction an ID and some WAL, so that
+-- its commit flushes the counters and waits for synchronous standbys. It also takes a lock, which outlives a savepoint
+-- and which release waits for. A statement after it sees every fence that release would not wait for it on.
 CREATE FUNCTION shardid._enter(command text) RETURNS boolean LANGUAGE sql AS $$
     SELECT CASE WHEN (pg_catalog.current_setting('transaction_read_only') OPERATOR(pg_catalog.=) 'off' OR shardid._require_writable(command))
                  AND (pg_catalog.pg_sequence_last_value('shardid.all_shards') OPERATOR(pg_catalog.=) 2 OR shardid._require_setup())
                 THEN pg_catalog.setval('shardid.issuers', 1::bigint) IS NOT NULL END
 $$;
-COMMENT ON FUNCTION shardid._enter IS 'Readies a transaction to rely on the counters';
 
+-- Whether this transaction has entered, with no adoption in doubt.
 CREATE FUNCTION shardid._is_admitted() RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT pg_catalog.current_setting('pg_shardid.issuer', true) OPERATOR(pg_catalog.=) 'on'
 $$;
-COMMENT ON FUNCTION shardid._is_admitted IS 'Whether this transaction has entered, with no adoption in doubt';
 
+-- Enters, once a transaction.
 CREATE FUNCTION shardid._admit(command text) RETURNS boolean LANGUAGE sql AS $$
     SELECT CASE WHEN shardid._is_admitted() THEN true
                 WHEN shardid._enter(command) THEN pg_catalog.set_config('pg_shardid.issuer',
         CASE WHEN pg_catalog.current_setting('pg_shardid.adopting', true) OPERATOR(pg_catalog.<>) '' THEN '' ELSE 'on' END, true) IS NOT NULL END
 $$;
-COMMENT ON FUNCTION shardid._admit IS 'Enters, once a transaction';
 
+-- Whether nothing can stand in the way of a shard's next ID.
 CREATE FUNCTION shardid._may_draw(shard_id bigint, layout shardid._packing) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT ((shard_id OPERATOR(pg_catalog.&) (OPERATOR(pg_catalog.~) (layout).max_shard)) OPERATOR(pg_catalog.=) 0)
        AND shardid._is_open(shard_id) AND shardid._is_admitted() AND pg_catalog.current_setting('shardid.shards', true) IS NULL
 $$;
-COMMENT ON FUNCTION shardid._may_draw IS 'Whether nothing can stand in the way of a shard''s next ID';
 
+-- A shard's next tick, or null if there is more to do first.
 CREATE FUNCTION shardid._draw(shard_id bigint, layout shardid._packing) RETURNS bigint LANGUAGE sql AS $$
     SELECT CASE WHEN shardid._may_draw(shard_id, layout) THEN pg_catalog.nextval(shardid._sequence(shardid._counter(shard_id))) END
 $$;
-COMMENT ON FUNCTION shardid._draw IS 'A shard''s next tick, or null if there is more to do first';
 
+-- A shard's counter, or the error for what stands in the way of its next ID.
 CREATE FUNCTION shardid._check_draw(shard_id bigint, layout shardid._packing) RETURNS integer
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -62,8 +62,8 @@ BEGIN
     END IF;
     RETURN counter;
 END $$;
-COMMENT ON FUNCTION shardid._check_draw IS 'A shard''s counter, or the error for what stands in the way of its next ID';
 
+-- Whether a tick fits the layout, and is of the present or only a little ahead.
 CREATE FUNCTION shardid._is_usable(tick bigint, layout shardid._packing) RETURNS boolean LANGUAGE sql AS $$
     SELECT ((tick OPERATOR(pg_catalog.&) (1048575 OPERATOR(pg_catalog.-) (layout).max_number)) OPERATOR(pg_catalog.=) 0)
        AND shardid._is_in_lifetime(tick OPERATOR(pg_catalog.>>) 20, layout)
@@ -72,13 +72,14 @@ CREATE FUNCTION shardid._is_usable(tick bigint, layout shardid._packing) RETURNS
        AND (pg_catalog.clock_timestamp() OPERATOR(pg_catalog.>=)
             shardid._near_timestamp((tick OPERATOR(pg_catalog.>>) 20) OPERATOR(pg_catalog.-) 100))
 $$;
-COMMENT ON FUNCTION shardid._is_usable IS 'Whether a tick fits the layout, and is of the present or only a little ahead';
 
-CREATE FUNCTION shardid._pack(tick bigint, shard_id bigint, layout shardid._packing) RETURNS bigint LANGUAGE sql IMMUTABLE STRICT AS $$
+-- The ID of a tick.
+CREATE FUNCTION shardid._pack(tick bigint, shard_id bigint, layout shardid._packing) RETURNS bigint
+LANGUAGE sql IMMUTABLE STRICT AS $$
     SELECT shardid._join(tick OPERATOR(pg_catalog.>>) 20, shard_id, tick OPERATOR(pg_catalog.&) 1048575::bigint, layout)
 $$;
-COMMENT ON FUNCTION shardid._pack IS 'The ID of a tick';
 
+-- next_id, for a layout that has been read.
 CREATE FUNCTION shardid._next_id(shard_id bigint, layout shardid._packing) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     tick bigint := shardid._draw(shard_id, layout);
@@ -94,53 +95,4 @@ BEGIN
         tick := shardid._raise(shardid._counter(shard_id), tick, layout);
     END IF;
     RETURN shardid._pack(tick, shard_id, layout);
-END $$;
-COMMENT ON FUNCTION shardid._next_id IS 'next_id, for a layout that has been read';
-
--- The generators are not STRICT, so that a null shard is an error and not a null key. This one is
--- _next_id with its layout as a constant.
-CREATE FUNCTION @extschema@.next_id(shard_id bigint) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    tick bigint := shardid._draw(shard_id, shardid._read_layout('instagram'));
-    admitted boolean;
-BEGIN
-    IF tick IS NULL THEN
-        admitted := shardid._admit('next_id()');
-        tick := pg_catalog.nextval(shardid._sequence(
-            CASE WHEN shardid._may_draw(shard_id, shardid._read_layout('instagram'))
-                 THEN shardid._counter(shard_id) ELSE shardid._check_draw(shard_id, shardid._read_layout('instagram')) END));
-    END IF;
-    IF NOT shardid._is_usable(tick, shardid._read_layout('instagram')) THEN
-        tick := shardid._raise(shardid._counter(shard_id), tick, shardid._read_layout('instagram'));
-    END IF;
-    RETURN shardid._pack(tick, shard_id, shardid._read_layout('instagram'));
-END $$;
-
-CREATE FUNCTION @extschema@.next_id(shard_id bigint, layout @extschema@.id_layout) RETURNS bigint LANGUAGE sql AS $$
-    SELECT shardid._next_id(shard_id, shardid._read_layout(layout))
-$$;
-
-CREATE FUNCTION @extschema@.next_id() RETURNS bigint LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN @extschema@.next_id(shardid.current_shard());
-END $$;
-
-CREATE FUNCTION @extschema@.otid_generate(created_at timestamptz) RETURNS @extschema@.otid LANGUAGE sql PARALLEL SAFE AS $$
-    SELECT @extschema@.otid_make(shardid._not_null('created_at', created_at), shardid._random_bits() OPERATOR(pg_catalog.&) 4194303)
-$$;
-
-CREATE FUNCTION @extschema@.otid_generate() RETURNS @extschema@.otid LANGUAGE plpgsql AS $$
-DECLARE
-    tick bigint;
-BEGIN
-    IF pg_catalog.current_setting('transaction_read_only') OPERATOR(pg_catalog.=) 'on' THEN
-        RETURN @extschema@.otid_generate(pg_catalog.clock_timestamp());
-    ELSIF shardid._admit('otid_generate()') THEN
-        tick := pg_catalog.nextval(shardid._sequence(64));
-    END IF;
-    IF NOT shardid._is_usable(tick, shardid._otid_packing()) THEN
-        tick := shardid._raise(64, tick, shardid._otid_packing());
-    END IF;
-    RETURN shardid._join(tick OPERATOR(pg_catalog.>>) 20, 0::bigint, (tick OPERATOR(pg_catalog.&) 65535::bigint) OPERATOR(pg_catalog.<<) 6,
-                         shardid._otid_packing()) OPERATOR(pg_catalog.|) (shardid._random_bits() OPERATOR(pg_catalog.&) 63)::bigint;
 END $$;

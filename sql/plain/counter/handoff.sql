@@ -1,6 +1,8 @@
 -- What shardid.release and shardid.adopt need of this edition. The tokens are the native edition's.
 
-CREATE FUNCTION shardid._crc32(body text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+-- The checksum of ASCII text, in hexadecimal.
+CREATE FUNCTION shardid._crc32(body text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     crc bigint := 4294967295;
 BEGIN
@@ -12,8 +14,8 @@ BEGIN
     END LOOP;
     RETURN lpad(to_hex(crc # 4294967295), 8, '0');
 END $$;
-COMMENT ON FUNCTION shardid._crc32 IS 'The checksum of ASCII text, in hexadecimal';
 
+-- Checks the caller of shardid.adopt, and returns the fields of its token.
 CREATE FUNCTION shardid._read_token(token text, OUT shard_id integer, OUT generation bigint, OUT ceiling_ms bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -37,27 +39,28 @@ BEGIN
         PERFORM shardid._invalid('hand-off token', typed, cause, 'Call shardid.release again on the old server: it returns the same token.');
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid._read_token IS 'Checks the caller of shardid.adopt, and returns the fields of its token';
 
+-- The other transactions that may hold IDs.
 CREATE FUNCTION shardid._issuers() RETURNS TABLE (transaction text, prepared boolean)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT virtualtransaction, pid IS NULL FROM pg_locks
     WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND relation = 'shardid.issuers'::regclass
       AND mode = 'RowExclusiveLock' AND pid IS DISTINCT FROM pg_backend_pid()
 $$;
-COMMENT ON FUNCTION shardid._issuers IS 'The other transactions that may hold IDs';
 
+-- Checks the caller and the shard of shardid.release.
 CREATE FUNCTION shardid._check_release(shard_id bigint, layout @extschema@.id_layout) RETURNS integer
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._operate('shardid.release()'), shardid._require_trigger('shardid.fences'::regclass);
     RETURN shardid._valid_shard(shard_id, shardid._read_layout(layout));
 END $$;
-COMMENT ON FUNCTION shardid._check_release IS 'Checks the caller and the shard of shardid.release';
 
--- A transaction that enters after the fence's commit sees the fence. Those before it are waited for, by
--- polling, since a request for their lock would hold up every other shard.
-CREATE FUNCTION shardid._drain(shard_id integer) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Waits for the last IDs of a fenced shard, and returns a millisecond above them all. A transaction that enters after
+-- the fence's commit sees the fence. Those before it are waited for, by polling, since a request for their lock would
+-- hold up every other shard.
+CREATE FUNCTION shardid._drain(shard_id integer) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     only_prepared boolean;
     awaited text[];
@@ -73,10 +76,10 @@ BEGIN
     END LOOP;
     RETURN shardid._counter_ms(shardid._counter(shard_id::bigint)) + 1;
 END $$;
-COMMENT ON FUNCTION shardid._drain IS 'Waits for the last IDs of a fenced shard, and returns a millisecond above them all';
 
--- A cancel ends a commit's wait for the standbys with no more than a warning. A role without
--- pg_read_all_stats sees that a standby is connected, and not which it is or how far it has got.
+-- A hand-off token, once the fence is replicated. A cancel ends a commit's wait for the standbys with no more than a
+-- warning. A role without pg_read_all_stats sees that a standby is connected, and not which it is or how far it has
+-- got.
 CREATE FUNCTION shardid._write_token(shard_id integer, generation bigint, ceiling_ms bigint) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -93,8 +96,8 @@ BEGIN
     END IF;
     RETURN body || '.' || shardid._crc32(body);
 END $$;
-COMMENT ON FUNCTION shardid._write_token IS 'A hand-off token, once the fence is replicated';
 
+-- Raises a shard's counter to a token's ceiling.
 CREATE FUNCTION shardid._take_over(shard_id integer, ceiling_ms bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -108,4 +111,3 @@ BEGIN
         RAISE NOTICE 'shard % is not in shardid.shards', shard_id USING HINT = 'Add it to the list once this has committed.';
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid._take_over IS 'Raises a shard''s counter to a token''s ceiling';

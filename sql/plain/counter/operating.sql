@@ -1,12 +1,13 @@
 -- Looking at the counters, and moving them.
 
+-- Checks the caller, and makes the transaction's commit flush the counters.
 CREATE FUNCTION shardid._operate(command text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._require_writable(command), shardid._require_owner(), shardid._enter(command);
 END $$;
-COMMENT ON FUNCTION shardid._operate IS 'Checks the caller, and makes the transaction''s commit flush the counters';
 
--- Two servers' clocks differ by less than an hour, and a wrong layout is off by years.
+-- Puts a counter past an ID's millisecond, if that is near or forced. Two servers' clocks differ by less than an hour,
+-- and a wrong layout is off by years.
 CREATE FUNCTION shardid._advance_past(counter integer, id bigint, past_ms bigint, force boolean) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -20,37 +21,9 @@ BEGIN
     END IF;
     PERFORM shardid._advance(counter, past_ms + 1);
 END $$;
-COMMENT ON FUNCTION shardid._advance_past IS 'Puts a counter past an ID''s millisecond, if that is near or forced';
 
-CREATE FUNCTION shardid.advance(shard_id bigint, past_id bigint, layout @extschema@.id_layout DEFAULT 'instagram', force boolean DEFAULT false)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    packing shardid._packing := shardid._read_layout(layout);
-BEGIN
-    PERFORM shardid._operate('shardid.advance()'), shardid._not_null('past_id', past_id), shardid._valid_shard(shard_id, packing);
-    -- An ID of a lower shard is below all of this one's in its own millisecond.
-    PERFORM shardid._advance_past(shardid._counter(shard_id), past_id,
-        shardid._id_ms(past_id, packing) - (shardid._id_shard(past_id, packing) < shard_id)::integer, force);
-END $$;
-
-CREATE FUNCTION shardid.advance_otid(past_otid bigint, force boolean DEFAULT false) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM shardid._operate('shardid.advance_otid()'), shardid._not_null('past_otid', past_otid);
-    PERFORM shardid._advance_past(64, past_otid, shardid._not_negative('otid', past_otid) >> 22, force);
-END $$;
-
-CREATE FUNCTION shardid.advance_all(margin interval) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM shardid._operate('shardid.advance_all()');
-    IF shardid._not_null('margin', margin) NOT BETWEEN interval '1 ms' AND interval '1 day' THEN
-        PERFORM shardid._out_of_range('margin', margin::text, 'A margin is from a millisecond to a day.');
-    END IF;
-    PERFORM shardid._advance(counter, greatest(shardid._clock_ms(), shardid._counter_ms(counter)) + ceil(date_part('epoch', margin) * 1000)::bigint)
-    FROM generate_series(0, 64) AS counter;
-END $$;
-
--- The floor comes down too, so it takes every lock: no counter may be on its way up meanwhile.
+-- Brings a counter that the clock is behind back to it, and returns the time that it went back over. The floor comes
+-- down too, so it takes every lock: no counter may be on its way up meanwhile.
 CREATE FUNCTION shardid._rewind(counter integer, OUT since_ms bigint, OUT until_ms bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -73,40 +46,16 @@ BEGIN
     RAISE SQLSTATE 'SHID0';
 EXCEPTION WHEN SQLSTATE 'SHID0' THEN
 END $$;
-COMMENT ON FUNCTION shardid._rewind IS 'Brings a counter that the clock is behind back to it, and returns the time that it went back over';
 
+-- Rewinds a counter, and returns the IDs that could come again.
 CREATE FUNCTION shardid._rewind_ids(counter integer, layout shardid._packing) RETURNS int8range
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN since_ms IS NULL THEN 'empty'
                 ELSE int8range(shardid._id_floor(since_ms, layout), nullif(shardid._id_floor(until_ms, layout), 9223372036854775807)) END
     FROM shardid._rewind(counter)
 $$;
-COMMENT ON FUNCTION shardid._rewind_ids IS 'Rewinds a counter, and returns the IDs that could come again';
 
-CREATE FUNCTION shardid.rewind(shard_id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS int8range
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM shardid._operate('shardid.rewind()');
-    IF shard_id IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'shard_id must not be null', HINT = 'For OTIDs, call shardid.rewind_otid().';
-    END IF;
-    PERFORM shardid._valid_shard(shard_id, shardid._read_layout(layout));
-    RETURN shardid._rewind_ids(shardid._counter(shard_id), shardid._read_layout(layout));
-END $$;
-
-CREATE FUNCTION shardid.rewind_otid() RETURNS int8range LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM shardid._operate('shardid.rewind_otid()');
-    RETURN shardid._rewind_ids(64, shardid._otid_packing());
-END $$;
-
-CREATE FUNCTION shardid.rewind_all() RETURNS TABLE (shard_id integer, kind text, since timestamptz, until timestamptz)
-LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT shardid._operate('shardid.rewind_all()');
-    SELECT nullif(counter, 64), CASE WHEN counter = 64 THEN 'otid' ELSE 'shard' END, shardid._timestamp(since_ms), shardid._timestamp(until_ms)
-    FROM generate_series(0, 64) AS counter, shardid._rewind(counter) WHERE since_ms IS NOT NULL
-$$;
-
+-- Whether a list allows any shard of a counter.
 CREATE FUNCTION shardid._has_listed_shard(counter integer, list text) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -114,11 +63,12 @@ BEGIN
 EXCEPTION WHEN invalid_parameter_value THEN
     RETURN false;
 END $$;
-COMMENT ON FUNCTION shardid._has_listed_shard IS 'Whether a list allows any shard of a counter';
 
+-- The counters that are in use, the shards that have a fence, and the counter of OTIDs.
 CREATE FUNCTION shardid._read_counters()
-RETURNS TABLE (shard_id integer, counter_ms bigint, ceiling_ms bigint, lead_ms bigint,
-               clock_behind boolean, listed boolean, fenced boolean, generation bigint)
+RETURNS TABLE (
+    shard_id integer, counter_ms bigint, ceiling_ms bigint, lead_ms bigint, clock_behind boolean, listed boolean,
+    fenced boolean, generation bigint)
 LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
     SELECT shard_id, counter_ms, counter_ms + 1, greatest(counter_ms - now_ms, 0), shardid._is_clock_behind(counter_ms, now_ms),
            counter = 64 OR (SELECT bool_and(shardid._has_listed_shard(counter, list)) FROM unnest(shardid._shard_lists()) AS list),
@@ -130,4 +80,3 @@ LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
     coalesce(shardid._counter(shard_id::bigint), 64) AS counter,
     LATERAL (SELECT shardid._counter_ms(counter), shardid._clock_ms()) AS reading (counter_ms, now_ms)
 $$;
-COMMENT ON FUNCTION shardid._read_counters IS 'The counters that are in use, the shards that have a fence, and the counter of OTIDs';

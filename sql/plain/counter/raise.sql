@@ -5,28 +5,29 @@
 -- most 65,536 ticks, and then each waits for the lock. So the sequence only rises, however long the
 -- holder stalls and whatever the clock does.
 
+-- The first millisecond that others cannot reach from a tick while the lock is held.
 CREATE FUNCTION shardid._safe_ms(tick bigint) RETURNS bigint LANGUAGE sql IMMUTABLE STRICT AS $$
     SELECT ((tick OPERATOR(pg_catalog.+) 524288) OPERATOR(pg_catalog.>>) 20) OPERATOR(pg_catalog.+) 1
 $$;
-COMMENT ON FUNCTION shardid._safe_ms IS 'The first millisecond that others cannot reach from a tick while the lock is held';
 
--- Not random(), which would follow and disturb the caller's setseed.
+-- 32 random bits. Not random(), which would follow and disturb the caller's setseed.
 CREATE FUNCTION shardid._random_bits() RETURNS integer LANGUAGE sql PARALLEL SAFE AS $$
     SELECT pg_catalog.uuid_hash(pg_catalog.gen_random_uuid())
 $$;
-COMMENT ON FUNCTION shardid._random_bits IS '32 random bits';
 
--- The native edition starts every counter from this sequence, so any dump is safe there too. The caller
--- holds a counter's lock, in a block that it leaves by an exception.
-CREATE FUNCTION shardid._raise_floor(unix_ms bigint) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Puts the floor above a millisecond. The native edition starts every counter from this sequence, so any dump is safe
+-- there too. The caller holds a counter's lock, in a block that it leaves by an exception.
+CREATE FUNCTION shardid._raise_floor(unix_ms bigint) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._lock(65);
     RETURN setval('shardid.all_shards_copy', greatest(pg_sequence_last_value('shardid.all_shards_copy'), unix_ms + 100));
 END $$;
-COMMENT ON FUNCTION shardid._raise_floor IS 'Puts the floor above a millisecond';
 
--- pg_sleep follows the wall clock, and would sleep through a step back.
-CREATE FUNCTION shardid._await_next_ms(now_ms bigint) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Waits for the clock to leave a millisecond, unless it has stopped, and returns it. pg_sleep follows the wall clock,
+-- and would sleep through a step back.
+CREATE FUNCTION shardid._await_next_ms(now_ms bigint) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     since timestamptz := clock_timestamp();
 BEGIN
@@ -35,14 +36,15 @@ BEGIN
     END LOOP;
     RETURN shardid._clock_ms();
 END $$;
-COMMENT ON FUNCTION shardid._await_next_ms IS 'Waits for the clock to leave a millisecond, unless it has stopped, and returns it';
 
-CREATE FUNCTION shardid._is_in_lifetime(unix_ms bigint, layout shardid._packing) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+-- Whether a layout has IDs of a millisecond that a counter can reach.
+CREATE FUNCTION shardid._is_in_lifetime(unix_ms bigint, layout shardid._packing) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
     SELECT (unix_ms OPERATOR(pg_catalog.>=) (layout).epoch_ms)
        AND (unix_ms OPERATOR(pg_catalog.<=) least((layout).last_ms, shardid._end_ms() OPERATOR(pg_catalog.-) 1))
 $$;
-COMMENT ON FUNCTION shardid._is_in_lifetime IS 'Whether a layout has IDs of a millisecond that a counter can reach';
 
+-- The error for a millisecond outside a layout's lifetime.
 CREATE FUNCTION shardid._refuse_time(unix_ms bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -62,10 +64,9 @@ BEGIN
         DETAIL = format('The next ID would be of %s.', shardid._iso(unix_ms)),
         HINT = 'Check the server''s clock and shardid.status, or use a layout with a later epoch.';
 END $$;
-COMMENT ON FUNCTION shardid._refuse_time IS 'The error for a millisecond outside a layout''s lifetime';
 
--- A connection warns once an episode: again only when the clock has passed where the counter then was, or
--- the counter was rewound.
+-- Warns of a clock that is behind a counter, or refuses. A connection warns once an episode: again only when the clock
+-- has passed where the counter then was, or the counter was rewound.
 CREATE FUNCTION shardid._report_clock_behind(counter integer, counter_ms bigint, now_ms bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -90,18 +91,18 @@ BEGIN
     RAISE WARNING USING MESSAGE = message, DETAIL = detail, HINT = hint;
     RETURN set_config(warned, counter_ms::text, false) IS NOT NULL;
 END $$;
-COMMENT ON FUNCTION shardid._report_clock_behind IS 'Warns of a clock that is behind a counter, or refuses';
 
--- With a cache or another increment, a raiser would misjudge how far others have drawn. An unlogged
--- sequence, which is one with an init fork, forgets in a crash. None of this needs a query.
+-- Whether a counter's sequence is logged, and counts one by one. With a cache or another increment, a raiser would
+-- misjudge how far others have drawn. An unlogged sequence, which is one with an init fork, forgets in a crash. None of
+-- this needs a query.
 CREATE FUNCTION shardid._is_sound(sequence regclass) RETURNS boolean LANGUAGE sql AS $$
     SELECT ((pg_catalog.pg_sequence_parameters(sequence)).cache_size OPERATOR(pg_catalog.=) 1)
        AND ((pg_catalog.pg_sequence_parameters(sequence)).increment OPERATOR(pg_catalog.=) 1)
        AND (pg_catalog.pg_relation_size(sequence, 'init') OPERATOR(pg_catalog.=) 0)
 $$;
-COMMENT ON FUNCTION shardid._is_sound IS 'Whether a counter''s sequence is logged, and counts one by one';
 
--- Any role may call this with any arguments, and can do no more by it than by taking IDs.
+-- A tick to use in place of one that the generator could not accept by itself. Any role may call this with any
+-- arguments, and can do no more by it than by taking IDs.
 CREATE FUNCTION shardid._raise(counter integer, tick bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -154,4 +155,3 @@ BEGIN
     END IF;
     RETURN tick;
 END $$;
-COMMENT ON FUNCTION shardid._raise IS 'A tick to use in place of one that the generator could not accept by itself';

@@ -5,14 +5,15 @@
 -- definition, and a transaction has it as soon as it takes a lock. They and their callers must not be
 -- IMMUTABLE, or plans would keep the result without noting where it came from.
 
+-- The error for a setting that cannot be read.
 CREATE FUNCTION shardid._invalid_setting(name text, value text, cause text, state text DEFAULT '22023') RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE USING ERRCODE = state, DETAIL = cause,
         MESSAGE = format('shardid.%s has the invalid value %s', name, shardid._quote(shardid._to_ascii(value)));
 END $$;
-COMMENT ON FUNCTION shardid._invalid_setting IS 'The error for a setting that cannot be read';
 
+-- The ranges of a list of shards.
 CREATE FUNCTION shardid._read_shards(value text, state text DEFAULT '22023') RETURNS int8range[]
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -49,16 +50,16 @@ BEGIN
     END LOOP;
     RETURN ranges;
 END $$;
-COMMENT ON FUNCTION shardid._read_shards IS 'The ranges of a list of shards';
 
+-- The value of shard_id, or null if that leaves it unset.
 CREATE FUNCTION shardid._read_shard_id(value text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE WHEN btrim(value) <> '-1' THEN coalesce(shardid._whole_number(btrim(value), 2147483647),
         shardid._invalid_setting('shard_id', value, 'A shard is a whole number from 0 to 2147483647.')) END;
 END $$;
-COMMENT ON FUNCTION shardid._read_shard_id IS 'The value of shard_id, or null if that leaves it unset';
 
+-- The value of max_lead in milliseconds.
 CREATE FUNCTION shardid._read_max_lead(value text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -68,18 +69,18 @@ BEGIN
     RETURN CASE WHEN ms <= 3600000 THEN ms
                 ELSE shardid._invalid_setting('max_lead', value, 'It is from 0 to an hour, in ms, s, min or h, as in ''500ms''.') END;
 END $$;
-COMMENT ON FUNCTION shardid._read_max_lead IS 'The value of max_lead in milliseconds';
 
+-- The value of on_clock_behind.
 CREATE FUNCTION shardid._read_on_clock_behind(value text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN lower(value COLLATE "C") IN ('warn', 'error') THEN lower(value COLLATE "C")
                 ELSE shardid._invalid_setting('on_clock_behind', value, 'It is warn or error.')::text END
 $$;
-COMMENT ON FUNCTION shardid._read_on_clock_behind IS 'The value of on_clock_behind';
 
+-- The stored settings, with their defaults.
 CREATE TYPE shardid._settings AS (shards text, shard_id bigint, max_lead_ms bigint, on_clock_behind text);
-COMMENT ON TYPE shardid._settings IS 'The stored settings, with their defaults';
 
+-- Gives a compiled function its body.
 CREATE FUNCTION shardid._define(signature text, result text, body text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -94,8 +95,8 @@ BEGIN
         EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS %s LANGUAGE sql STABLE PARALLEL SAFE AS %L', signature, result, body);
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid._define IS 'Gives a compiled function its body';
 
+-- Compiles the settings, the fences and the counters' names into functions.
 CREATE FUNCTION shardid._compile() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     typed jsonb;
@@ -130,46 +131,50 @@ BEGIN
         ELSE 'SELECT shardid._counter_name($1)::pg_catalog.regclass' END)
     FROM generate_series(0, 64) AS counter, shardid._counter_name(counter) AS name;
 END $$;
-COMMENT ON FUNCTION shardid._compile IS 'Compiles the settings, the fences and the counters'' names into functions';
 
-SELECT shardid._compile();
-COMMENT ON FUNCTION shardid._sequence IS 'A counter''s sequence, compiled';
-COMMENT ON FUNCTION shardid._stored IS 'The stored settings, compiled';
-COMMENT ON FUNCTION shardid._is_open IS 'Whether a shard is in the stored list and not fenced, compiled';
+-- _compile writes the bodies of these three, so an update leaves them.
+--since 0.2.0
+CREATE FUNCTION shardid._stored() RETURNS shardid._settings LANGUAGE sql AS 'SELECT NULL::shardid._settings';
+--since 0.2.0
+CREATE FUNCTION shardid._is_open(bigint) RETURNS boolean LANGUAGE sql AS 'SELECT false';
+--since 0.2.0
+CREATE FUNCTION shardid._sequence(integer) RETURNS regclass LANGUAGE sql AS 'SELECT NULL::regclass';
 
+-- Compiles the settings and the fences after each change.
 CREATE FUNCTION shardid._compile_trigger() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM shardid._compile();
     RETURN NULL;
 END $$;
-COMMENT ON FUNCTION shardid._compile_trigger IS 'Compiles the settings and the fences after each change';
 
 CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.fences EXECUTE FUNCTION shardid._compile_trigger();
 COMMENT ON TRIGGER compile ON shardid.fences IS 'Brings a change to the generators';
 CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.settings EXECUTE FUNCTION shardid._compile_trigger();
 COMMENT ON TRIGGER compile ON shardid.settings IS 'Brings a change to the generators';
 
--- A subscription fires only row triggers. Its first copy must not compile once for each row.
-CREATE FUNCTION shardid._compile_row_trigger() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Compiles the fences, unless a new row makes no difference. A subscription fires only row triggers. Its first copy
+-- must not compile once for each row.
+CREATE FUNCTION shardid._compile_row_trigger() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF TG_OP <> 'INSERT' OR NEW.fenced AND shardid._is_open(NEW.shard_id::bigint) THEN
         PERFORM shardid._compile();
     END IF;
     RETURN NULL;
 END $$;
-COMMENT ON FUNCTION shardid._compile_row_trigger IS 'Compiles the fences, unless a new row makes no difference';
 
 CREATE TRIGGER compile_row AFTER INSERT OR UPDATE OR DELETE ON shardid.fences FOR EACH ROW EXECUTE FUNCTION shardid._compile_row_trigger();
 COMMENT ON TRIGGER compile_row ON shardid.fences IS 'Brings a replicated change to the generators';
 
+-- Makes every change of the fences and the settings compile them.
 CREATE FUNCTION shardid._enable_triggers() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER compile_row;
     ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile;
 $$;
-COMMENT ON FUNCTION shardid._enable_triggers IS 'Makes every change of the fences and the settings compile them';
-SELECT shardid._enable_triggers();
 
-CREATE FUNCTION shardid._require_trigger(tbl regclass) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Refuses to change fences or settings that might not be compiled.
+CREATE FUNCTION shardid._require_trigger(tbl regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tbl::oid AND tgname = 'compile' AND tgenabled = 'A') THEN
         RAISE object_not_in_prerequisite_state USING
@@ -178,9 +183,10 @@ BEGIN
             HINT = 'Run SELECT shardid.setup().';
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid._require_trigger IS 'Refuses to change fences or settings that might not be compiled';
 
-CREATE FUNCTION shardid.configure(name text, value text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+--- Stores shards, shard_id, max_lead or on_clock_behind for the database; null restores the default
+CREATE FUNCTION shardid.configure(name text, value text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     setting text := regexp_replace(lower(btrim(shardid._not_null('name', name)) COLLATE "C"), '^shardid[.]', '');
 BEGIN
@@ -197,22 +203,21 @@ BEGIN
         INSERT INTO shardid.settings VALUES (setting, value) ON CONFLICT ON CONSTRAINT settings_pkey DO UPDATE SET value = excluded.value;
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid.configure IS 'Stores shards, shard_id, max_lead or on_clock_behind for the database; null restores the default';
 
--- Any role can SET these names, so what is set that way may only tighten the stored list and lead. It
--- reads as '' once a SET LOCAL has ended.
+-- How far a burst may run ahead of the clock. Any role can SET these names, so what is set that way may only tighten
+-- the stored list and lead. It reads as '' once a SET LOCAL has ended.
 CREATE FUNCTION shardid._max_lead_ms() RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT least((shardid._stored()).max_lead_ms, shardid._read_max_lead(
         CASE WHEN pg_catalog.current_setting('shardid.max_lead', true) OPERATOR(pg_catalog.<>) ''
              THEN pg_catalog.current_setting('shardid.max_lead') END))
 $$;
-COMMENT ON FUNCTION shardid._max_lead_ms IS 'How far a burst may run ahead of the clock';
 
+-- Whether a counter is further ahead than a burst and then a restore can put it.
 CREATE FUNCTION shardid._is_clock_behind(counter_ms bigint, now_ms bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT (counter_ms OPERATOR(pg_catalog.-) now_ms) OPERATOR(pg_catalog.>) (shardid._max_lead_ms() OPERATOR(pg_catalog.+) 101)
 $$;
-COMMENT ON FUNCTION shardid._is_clock_behind IS 'Whether a counter is further ahead than a burst and then a restore can put it';
 
+-- The lists that a shard must be in: the stored one, and those set as shardid.shards.
 CREATE FUNCTION shardid._shard_lists() RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     of_session text := current_setting('shardid.shards', true);
@@ -228,9 +233,10 @@ BEGIN
     END IF;
     RETURN array_remove(ARRAY[(shardid._stored()).shards, of_session, nullif(of_server, of_session)], NULL);
 END $$;
-COMMENT ON FUNCTION shardid._shard_lists IS 'The lists that a shard must be in: the stored one, and those set as shardid.shards';
 
-CREATE FUNCTION shardid._list_without(shard_id bigint) RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- The list that leaves a shard out, or null if it is listed.
+CREATE FUNCTION shardid._list_without(shard_id bigint) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     list text;
 BEGIN
@@ -240,19 +246,4 @@ BEGIN
         END IF;
     END LOOP;
     RETURN NULL;
-END $$;
-COMMENT ON FUNCTION shardid._list_without IS 'The list that leaves a shard out, or null if it is listed';
-
-CREATE FUNCTION shardid.current_shard() RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
-DECLARE
-    typed pg_catalog.text COLLATE pg_catalog."C" := pg_catalog.current_setting('shardid.shard_id', true);
-    shard bigint := CASE WHEN typed OPERATOR(pg_catalog.~) '^[0-9]{1,9}$' THEN typed::bigint
-                         WHEN typed OPERATOR(pg_catalog.<>) '' THEN shardid._read_shard_id(typed)
-                         ELSE (shardid._stored()).shard_id END;
-BEGIN
-    IF shard IS NULL THEN
-        RAISE object_not_in_prerequisite_state USING MESSAGE = 'shardid.shard_id is not set',
-            HINT = 'Set it for the session, store it with shardid.configure, or name a shard: next_id(5).';
-    END IF;
-    RETURN shard;
 END $$;

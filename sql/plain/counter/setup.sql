@@ -1,21 +1,22 @@
 -- Making the counters, and taking over from the native edition's.
 
+-- The native edition's sequences, and the counter that takes over from each.
 CREATE FUNCTION shardid._native_sequences() RETURNS TABLE (sequence regclass, counter integer)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT oid::regclass, coalesce(shardid._counter(substring(relname::text FROM '[0-9]+')::bigint), 64) FROM pg_class
     WHERE relnamespace = 'shardid'::regnamespace AND relkind = 'S' AND relname::text ~ '^(shard_[0-9]{1,10}|otid_counter)$'
 $$;
-COMMENT ON FUNCTION shardid._native_sequences IS 'The native edition''s sequences, and the counter that takes over from each';
 
--- A floor that only these counters have written is at most 100 ms past the furthest of them.
+-- Whether the schema tells of IDs that the counters may not be above. A floor that only these counters have written is
+-- at most 100 ms past the furthest of them.
 CREATE FUNCTION shardid._has_native_state() RETURNS boolean LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT (pg_sequence_last_value('shardid.all_shards') > 2 OR EXISTS (SELECT FROM shardid._native_sequences())
             OR pg_sequence_last_value('shardid.all_shards_copy') > max(shardid._counter_ms(counter)) + 100) IS TRUE
     FROM generate_series(0, 64) AS counter
 $$;
-COMMENT ON FUNCTION shardid._has_native_state IS 'Whether the schema tells of IDs that the counters may not be above';
 
--- A script that resets every sequence changes all_shards too, and that alone is put right here.
+-- Refuses to go on until shardid.setup() has run, if it must. A script that resets every sequence changes all_shards
+-- too, and that alone is put right here.
 CREATE FUNCTION shardid._require_setup() RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -27,18 +28,19 @@ BEGIN
     END IF;
     RETURN setval('shardid.all_shards', 2) = 2;
 END $$;
-COMMENT ON FUNCTION shardid._require_setup IS 'Refuses to go on until shardid.setup() has run, if it must';
 
-CREATE FUNCTION shardid._require_writable(command text) RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Refuses a read-only transaction, and so a standby.
+CREATE FUNCTION shardid._require_writable(command text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('transaction_read_only') = 'on' THEN
         RAISE read_only_sql_transaction USING MESSAGE = format('cannot execute %s in a read-only transaction', command);
     END IF;
     RETURN true;
 END $$;
-COMMENT ON FUNCTION shardid._require_writable IS 'Refuses a read-only transaction, and so a standby';
 
--- A restore may have left these out, and whatever default privileges have given, others must not write here.
+-- Gives every role what it needs to take IDs and to dump, and no more. A restore may have left these out, and whatever
+-- default privileges have given, others must not write here.
 CREATE FUNCTION shardid._set_privileges() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     statement text;
@@ -61,8 +63,8 @@ BEGIN
         EXECUTE statement;
     END LOOP;
 END $$;
-COMMENT ON FUNCTION shardid._set_privileges IS 'Gives every role what it needs to take IDs and to dump, and no more';
 
+-- Makes a sequence for the schema's owner, unless it exists.
 CREATE FUNCTION shardid._create_sequence(name text, comment text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -71,8 +73,8 @@ BEGIN
                        name, (SELECT nspowner::regrole FROM pg_namespace WHERE nspname = 'shardid'), comment);
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid._create_sequence IS 'Makes a sequence for the schema''s owner, unless it exists';
 
+-- Puts every later tick of a counter in that millisecond or above.
 CREATE FUNCTION shardid._advance(counter integer, unix_ms bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -88,8 +90,9 @@ BEGIN
     RAISE SQLSTATE 'SHID0';
 EXCEPTION WHEN SQLSTATE 'SHID0' THEN
 END $$;
-COMMENT ON FUNCTION shardid._advance IS 'Puts every later tick of a counter in that millisecond or above';
 
+--- After a restore, sets the privileges, applies the fences, and starts the counters above a native database's; safe to
+--- repeat
 CREATE FUNCTION shardid.setup() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     native record;
@@ -118,4 +121,3 @@ BEGIN
         PERFORM setval('shardid.all_shards', 2);
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid.setup IS 'After a restore, sets the privileges, applies the fences, and starts the counters above a native database''s; safe to repeat';

@@ -2,45 +2,46 @@
 -- a number within it. Shard s counts on counter s % 64, and OTIDs on counter 64. They are all made at
 -- installation, since making one on first use would block, deadlock, and be undone by a rollback.
 
+--- What shardid.configure has stored
 CREATE TABLE shardid.settings (name text PRIMARY KEY, value text NOT NULL);
-COMMENT ON TABLE shardid.settings IS 'What shardid.configure has stored';
 
 -- Every dump of the native edition sets this sequence, and never to 2.
+--- Holds 2, unless a dump of the native edition was restored and shardid.setup() has yet to run
 CREATE SEQUENCE shardid.all_shards START 2;
-COMMENT ON SEQUENCE shardid.all_shards IS 'Holds 2, unless a dump of the native edition was restored and shardid.setup() has yet to run';
 
+--- Written by each transaction that takes IDs, so that its commit is flushed and shardid.release finds it
 CREATE SEQUENCE shardid.issuers;
-COMMENT ON SEQUENCE shardid.issuers IS 'Written by each transaction that takes IDs, so that its commit is flushed and shardid.release finds it';
 
+-- The name of a counter's sequence.
 CREATE FUNCTION shardid._counter_name(counter integer) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'shardid.ticks_' || CASE WHEN counter = 64 THEN 'otid' ELSE counter::text END
 $$;
-COMMENT ON FUNCTION shardid._counter_name IS 'The name of a counter''s sequence';
 
+-- The counter of a shard.
 CREATE FUNCTION shardid._counter(shard_id bigint) RETURNS integer LANGUAGE sql IMMUTABLE STRICT AS $$
     SELECT (shard_id OPERATOR(pg_catalog.&) 63::bigint)::integer
 $$;
-COMMENT ON FUNCTION shardid._counter IS 'The counter of a shard';
 
+-- The Unix millisecond that a counter is at, or 0 if it is unused.
 CREATE FUNCTION shardid._counter_ms(counter integer) RETURNS bigint LANGUAGE sql AS $$
     SELECT coalesce(pg_catalog.pg_sequence_last_value(shardid._sequence(counter)), 0) OPERATOR(pg_catalog.>>) 20
 $$;
-COMMENT ON FUNCTION shardid._counter_ms IS 'The Unix millisecond that a counter is at, or 0 if it is unused';
 
--- Far enough below 2^43 that no tick overflows.
+-- The millisecond, in the year 2248, at which a counter is exhausted. Far enough below 2^43 that no tick overflows.
 CREATE FUNCTION shardid._end_ms() RETURNS bigint LANGUAGE sql IMMUTABLE AS $$ SELECT 8796093022000 $$;
-COMMENT ON FUNCTION shardid._end_ms IS 'The millisecond, in the year 2248, at which a counter is exhausted';
 
--- A lock of the session would leak when a cancel lands just after it is taken. This one goes with the
--- subtransaction, so callers take it in a block that they leave by raising SHID0. That frees it at once,
--- uses no subtransaction ID, and does not undo a setval. Counters are locked in order, and the floor last.
+-- Takes the lock that setval on a counter needs, or for 65 on the floor. A lock of the session would leak when a cancel
+-- lands just after it is taken. This one goes with the subtransaction, so callers take it in a block that they leave by
+-- raising SHID0. That frees it at once, uses no subtransaction ID, and does not undo a setval. Counters are locked in
+-- order, and the floor last.
 CREATE FUNCTION shardid._lock(counter integer) RETURNS boolean LANGUAGE sql AS $$
     SELECT pg_catalog.pg_advisory_xact_lock(1936222564, counter) IS NOT NULL
 $$;
-COMMENT ON FUNCTION shardid._lock IS 'Takes the lock that setval on a counter needs, or for 65 on the floor';
 
-CREATE FUNCTION shardid._require_owner() RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- Refuses anyone but the owner of the counters.
+CREATE FUNCTION shardid._require_owner() RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'shardid');
 BEGIN
@@ -48,4 +49,3 @@ BEGIN
         RAISE insufficient_privilege USING MESSAGE = 'must be owner of schema shardid', HINT = format('Call it as %s.', owner);
     END IF;
 END $$;
-COMMENT ON FUNCTION shardid._require_owner IS 'Refuses anyone but the owner of the counters';

@@ -6,7 +6,7 @@ mod queries;
 use std::fs;
 use std::path::Path;
 
-use harness::{Connection, Server, project_path};
+use harness::{Connection, Server, from_script};
 
 use queries::Block;
 
@@ -104,11 +104,11 @@ impl Findings {
     }
 
     fn check_scripts(&mut self, db: &mut Connection, path: &Path) {
-        if path.is_dir() && !path.ends_with("released") && !path.ends_with("plain") {
+        if path.is_dir() {
             for entry in fs::read_dir(path).unwrap() {
                 self.check_scripts(db, &entry.unwrap().path());
             }
-        } else if path.extension().is_some_and(|extension| extension == "sql") {
+        } else if path.to_string_lossy().ends_with(concat!(env!("CARGO_PKG_VERSION"), ".sql")) {
             let script = fs::read_to_string(path).unwrap().replace("@extschema@", "public");
             for block in Block::of_script(&script) {
                 self.check(db, &path.display().to_string(), &block);
@@ -123,7 +123,7 @@ fn every_call_in_every_function_and_script_has_exact_argument_types() {
     let mut db = server.superuser();
     let mut findings = Findings::default();
     findings.check_functions(&mut db, "true");
-    findings.check_scripts(&mut db, &project_path("sql"));
+    findings.check_scripts(&mut db, &from_script("SHARDID_SQL").join("extension"));
     assert!(findings.inexact.is_empty(), "cast the arguments:\n{}", findings.inexact.join("\n\n"));
     let unchecked = findings.unchecked.join("\n\n");
     println!("{} exact; not checked:\n{unchecked}", findings.exact);

@@ -1,0 +1,30 @@
+-- What stands in for pg_extension and DROP EXTENSION.
+
+--- The release of the SQL edition's file
+CREATE FUNCTION shardid.version() RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$ SELECT '@version@' $$;
+
+-- The objects that the file has made. The installer writes the body.
+--since 0.2.0
+CREATE FUNCTION shardid._members() RETURNS text[] LANGUAGE sql AS 'SELECT NULL::text[]';
+
+--- Removes the SQL edition, and leaves schema shardid with the counters
+CREATE FUNCTION shardid.uninstall() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+BEGIN
+    PERFORM shardid._require_owner();
+    -- One DROP of each kind, since objects of a kind depend on each other. None cascades.
+    FOREACH statement IN ARRAY ARRAY(
+        SELECT format('DROP %s %s', kind, string_agg(substr(member, length(kind) + 2), ', '))
+        FROM unnest('{view,table,sequence,operator,routine,type}'::text[]) WITH ORDINALITY AS kinds (kind, position)
+        JOIN unnest(shardid._members()) AS member ON split_part(member, ' ', 1) = kind
+        GROUP BY kind, position ORDER BY position
+    ) LOOP
+        EXECUTE statement;
+    END LOOP;
+EXCEPTION WHEN dependent_objects_still_exist THEN
+    GET STACKED DIAGNOSTICS statement = PG_EXCEPTION_DETAIL;
+    RAISE dependent_objects_still_exist USING
+        MESSAGE = 'cannot uninstall pg_shardid because other objects depend on it',
+        DETAIL = statement, HINT = 'Drop or change those objects first.';
+END $$;

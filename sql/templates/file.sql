@@ -1,0 +1,94 @@
+-- pg_shardid @version@, the SQL edition. Run it as the database's owner: psql -1 -f FILE
+-- It installs into the first schema of search_path, or updates the installation that is there. It is one
+-- statement, so it does all of that or nothing. SELECT shardid.uninstall() removes it again.
+DO $install$
+DECLARE
+    callers_path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
+    callers_checks CONSTANT pg_catalog.text := pg_catalog.current_setting('check_function_bodies');
+    target pg_catalog.text := pg_catalog.quote_ident(pg_catalog.current_schema());
+    release CONSTANT integer[] := pg_catalog.string_to_array('@version@', '.');
+    installed integer[];
+    -- Our objects as DROP names them, before and after.
+    earlier pg_catalog.text[] := '{}';
+    members pg_catalog.text[] := '{}';
+    earlier_routines pg_catalog.oid[];
+    step record;
+    is_new boolean;
+    owner pg_catalog.name;
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+    PERFORM set_config('check_function_bodies', 'off', true);
+    IF current_setting('server_version_num')::integer < 130000 THEN
+        RAISE feature_not_supported USING MESSAGE = 'pg_shardid needs PostgreSQL 13 or later';
+    ELSIF EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_shardid') THEN
+        RAISE duplicate_object USING MESSAGE = 'this database has pg_shardid as an extension',
+            HINT = 'Update it with ALTER EXTENSION. The manual describes how to change editions.';
+    END IF;
+
+    SELECT pg_get_userbyid(nspowner) INTO owner FROM pg_namespace WHERE nspname = 'shardid';
+    IF owner <> current_user THEN
+        -- That role could replace what runs with the installer's rights, and could not operate what it does not own.
+        RAISE insufficient_privilege USING MESSAGE = format('schema shardid belongs to role %I', owner),
+            HINT = format('Run SET ROLE %I first.', owner);
+    ELSIF to_regproc('shardid._members') IS NOT NULL THEN
+        earlier := shardid._members();
+        installed := string_to_array(shardid.version(), '.');
+        target := (SELECT max(substring(member FROM '^type (.*)[.]id_layout$')) FROM unnest(earlier) AS member);
+        IF installed > release THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('this database has pg_shardid %s, which is later than @version@', shardid.version());
+        ELSIF installed = release THEN
+            members := earlier;
+        ELSIF NOT @has_tools@ AND to_regproc('shardid.keep_partitions') IS NOT NULL THEN
+            RAISE object_not_in_prerequisite_state USING MESSAGE = 'this database has more of pg_shardid than the core',
+                HINT = 'Update it with pg_shardid-@version@.sql.';
+        END IF;
+    ELSIF target IS NULL THEN
+        RAISE invalid_schema_name USING MESSAGE = 'search_path names no schema to install pg_shardid into',
+            HINT = 'Create the schema, and put it first in search_path.';
+    ELSIF btrim(target, '"') ~ E'["$''\\\\]' THEN
+        RAISE invalid_schema_name USING MESSAGE = format('cannot install pg_shardid into schema %s', target),
+            DETAIL = 'As for an extension, its name must not hold a quote, a dollar sign or a backslash.';
+    ELSIF owner IS NULL THEN
+        CREATE SCHEMA shardid;
+        COMMENT ON SCHEMA shardid IS 'The counters of pg_shardid, and the functions that operate on them';
+    END IF;
+    earlier_routines := ARRAY(SELECT to_regprocedure(substring(member FROM '^routine (.*)'))
+                              FROM unnest(earlier) AS member);
+
+    FOR step IN
+        SELECT replace(creates, '@extschema@', target) AS creates,
+               replace(replace(statement, '@colon@', ':'), '@extschema@', target) AS statement,
+               CASE WHEN installed IS NULL THEN in_install
+                    ELSE since IS NULL OR installed < string_to_array(since, '.')::integer[] END AS is_due
+        FROM (VALUES
+@steps@
+        ) AS steps (creates, in_install, since, statement)
+    LOOP
+        is_new := CASE WHEN step.creates ^@ 'routine '
+                       THEN (to_regprocedure(substr(step.creates, 9)) = ANY (earlier_routines)) IS NOT TRUE
+                       ELSE step.creates <> ALL (earlier) AND step.creates IS NOT NULL END;
+        members := members || step.creates;
+        IF is_new THEN
+            BEGIN
+                EXECUTE step.statement;
+            EXCEPTION WHEN duplicate_object OR duplicate_table OR duplicate_function THEN
+                RAISE duplicate_object USING
+                    MESSAGE = format('pg_shardid cannot create its %s', step.creates), DETAIL = SQLERRM,
+                    HINT = 'Rename that with ALTER, or put another schema first in search_path to install there.';
+            END;
+            -- Default privileges may have withheld what an extension's functions have.
+            IF step.creates ^@ 'routine ' AND EXISTS (SELECT FROM pg_default_acl WHERE defaclobjtype = 'f') THEN
+                EXECUTE format('GRANT EXECUTE ON %s TO PUBLIC', step.creates);
+            END IF;
+        ELSIF step.is_due THEN
+            EXECUTE regexp_replace(step.statement, '^CREATE (?=FUNCTION|PROCEDURE|VIEW)', 'CREATE OR REPLACE ');
+        END IF;
+    END LOOP;
+
+    members := ARRAY(SELECT DISTINCT member COLLATE "C" FROM unnest(members) AS member WHERE member <> '' ORDER BY 1);
+    PERFORM shardid._define('shardid._members()', 'text[]', format('SELECT %L::pg_catalog.text[]', members));
+    PERFORM shardid.setup();
+    PERFORM set_config('check_function_bodies', callers_checks, true), set_config('search_path', callers_path, true);
+END
+$install$;
