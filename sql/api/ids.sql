@@ -1,7 +1,7 @@
 --- The time, shard and sequence number of an ID
 CREATE FUNCTION @extschema@.id_decode(id bigint, layout @extschema@.id_layout DEFAULT 'instagram')
 RETURNS @extschema@.id_parts IMMUTABLE STRICT PARALLEL SAFE
-@native LANGUAGE c SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'id_decode_wrapper'
+@native LANGUAGE c AS 'MODULE_PATHNAME', 'id_decode_wrapper'
 @plain LANGUAGE sql AS $$
     SELECT shardid._id_decode(id, shardid._read_layout(layout))
 $$;
@@ -25,7 +25,7 @@ $$;
 --- The shard of an ID
 CREATE FUNCTION @extschema@.id_shard(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS integer
 IMMUTABLE PARALLEL SAFE
-@native LANGUAGE c STRICT SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'id_shard_wrapper'
+@native LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'id_shard_wrapper'
 @plain LANGUAGE sql AS $$
     SELECT shardid._id_shard(id, shardid._read_layout(layout))
 $$;
@@ -33,7 +33,7 @@ $$;
 --- The sequence number of an ID
 CREATE FUNCTION @extschema@.id_sequence(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS integer
 IMMUTABLE PARALLEL SAFE
-@native LANGUAGE c STRICT SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'id_sequence_wrapper'
+@native LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'id_sequence_wrapper'
 @plain LANGUAGE sql AS $$
     SELECT shardid._id_sequence(id, shardid._read_layout(layout))
 $$;
@@ -58,7 +58,7 @@ $$;
 --- An ID, as a string, with its fields
 CREATE FUNCTION @extschema@.id_json(id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS jsonb
 IMMUTABLE STRICT PARALLEL SAFE
-@native LANGUAGE c SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'id_json_wrapper'
+@native LANGUAGE c AS 'MODULE_PATHNAME', 'id_json_wrapper'
 @plain LANGUAGE sql AS $$
     SELECT shardid._id_json(id, shardid._read_layout(layout))
 $$;
