@@ -42,7 +42,7 @@ CREATE FUNCTION shardid.current_shard() RETURNS bigint STABLE PARALLEL SAFE
 @plain LANGUAGE plpgsql AS $$
 DECLARE
     typed pg_catalog.text COLLATE pg_catalog."C" := pg_catalog.current_setting('shardid.shard_id', true);
-    shard bigint := CASE WHEN typed OPERATOR(pg_catalog.~) '^[0-9]{1,9}$' THEN typed::bigint
+    shard bigint := CASE WHEN typed OPERATOR(pg_catalog.~) '^[1-9][0-9]{0,8}$|^0$' THEN typed::bigint
                          WHEN typed OPERATOR(pg_catalog.<>) '' THEN shardid._read_shard_id(typed)
                          ELSE (shardid._stored()).shard_id END;
 BEGIN

@@ -58,6 +58,11 @@ BEGIN
             'The epoch %s looks like seconds, or a date without hyphens. Write Unix milliseconds or YYYY-MM-DD. '
             'If the IDs count from that second, write @%s. If their generator subtracts that number from milliseconds, write @%s.',
             unix_ms, shardid._print_epoch(unix_ms * 1000), shardid._print_epoch(unix_ms)));
+    -- 202601010000 is in 1976 as milliseconds, and 20260101000000 in 2612.
+    ELSIF unix_ms BETWEEN 100000000000 AND 315532799999 OR unix_ms BETWEEN 19000000000000 AND 20999999999999 THEN
+        RETURN shardid._invalid_layout(layout, format(
+            'The epoch %s looks like a date and time without separators. Write YYYY-MM-DDTHH:MM:SSZ. '
+            'If it is Unix milliseconds, write @%s.', unix_ms, shardid._print_epoch(unix_ms)));
     ELSIF unix_ms IS NOT NULL THEN
         RETURN unix_ms;
     END IF;

@@ -3,7 +3,7 @@ use serde::Serialize;
 use shardid::internal::{iso, not_null};
 use shardid::{Error, Kind, Layout, Parts, Result, backfill};
 
-use crate::backend::settings;
+use crate::backend::shard_id;
 use crate::counter::generate;
 use crate::pg::call::{IdLayout, IdParts, Previous, Time, WindowRow};
 use crate::pg::report::or_raise;
@@ -24,7 +24,7 @@ row_function!(next_id_in_layout_wrapper, pg_finfo_next_id_in_layout_wrapper, |ar
 ));
 
 row_function!(next_id_of_setting_wrapper, pg_finfo_next_id_of_setting_wrapper, |_| generate(
-    Some(settings::shard_id()?),
+    Some(shard_id::get()?),
     Layout::INSTAGRAM
 ));
 
@@ -44,7 +44,7 @@ row_function!(id_time_in_layout_wrapper, pg_finfo_id_time_in_layout_wrapper, |ar
 
 #[pg_extern(sql = false)]
 fn current_shard() -> i64 {
-    or_raise(settings::shard_id)
+    or_raise(shard_id::get)
 }
 
 #[pg_extern(sql = false)]

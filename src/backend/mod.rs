@@ -3,5 +3,6 @@
 pub mod cache;
 pub mod random;
 pub mod settings;
+pub mod shard_id;
 pub mod shard_list;
 pub mod transaction;

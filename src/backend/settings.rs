@@ -6,10 +6,9 @@ use std::ffi::CStr;
 use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum};
 use pgrx::pg_sys;
 use shardid::counter::policy::Policy;
-use shardid::internal::Shard;
 use shardid::{Error, Kind, Result};
 
-use super::shard_list;
+use super::{shard_id, shard_list};
 use crate::pg::guc;
 use crate::pg::local::BackendLocal;
 
@@ -21,10 +20,8 @@ enum OnClockBehind {
     Refuse,
 }
 
-const UNSET: i32 = -1;
 const HOUR_MS: i32 = 3_600_000;
 
-static SHARD_ID: GucSetting<i32> = GucSetting::<i32>::new(UNSET);
 static MAX_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
 static ON_CLOCK_BEHIND: GucSetting<OnClockBehind> =
     GucSetting::<OnClockBehind>::new(OnClockBehind::Warn);
@@ -37,16 +34,7 @@ static LOST: BackendLocal<RefCell<Vec<(&CStr, pg_sys::GucSource::Type)>>> =
 
 pub fn define() {
     let configured = GUARDS.map(|name| (name, guc::sources(name).configured));
-    GucRegistry::define_int_guc(
-        c"shardid.shard_id",
-        c"The shard of next_id() without arguments.",
-        c"-1 leaves it unset.",
-        &SHARD_ID,
-        UNSET,
-        Shard::MAX.number(),
-        GucContext::Userset,
-        guc::FLAGS,
-    );
+    shard_id::define();
     GucRegistry::define_int_guc(
         c"shardid.max_lead",
         c"How far a burst of IDs may run ahead of the clock.",
@@ -94,15 +82,6 @@ pub fn require_configured() -> Result<()> {
 fn read(setting: &GucSetting<i32>) -> i64 {
     // SAFETY: only this backend's one thread writes it.
     unsafe { *setting.as_ptr() }.into()
-}
-
-#[inline]
-pub fn shard_id() -> Result<i64> {
-    Some(read(&SHARD_ID)).filter(|shard| *shard != i64::from(UNSET)).ok_or_else(|| {
-        Error::new(Kind::WrongState, "shardid.shard_id is not set").hint(
-            "Set it for the server, the database or the session, or name a shard: next_id(5).",
-        )
-    })
 }
 
 #[inline]

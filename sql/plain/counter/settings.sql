@@ -10,8 +10,14 @@ CREATE FUNCTION shardid._invalid_setting(name text, value text, cause text, stat
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE USING ERRCODE = state, DETAIL = cause,
-        MESSAGE = format('shardid.%s has the invalid value %s', name, shardid._quote(shardid._to_ascii(value)));
+        MESSAGE = format('shardid.%s has the invalid value %s', name, shardid._quote(value));
 END $$;
+
+-- What _to_ascii gave, with the characters back in place of their bytes.
+CREATE FUNCTION shardid._from_ascii(escaped text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT convert_from(decode(escaped, 'escape'), getdatabaseencoding())
+$$;
 
 -- The ranges of a list of shards.
 CREATE FUNCTION shardid._read_shards(value text, state text DEFAULT '22023') RETURNS int8range[]
@@ -32,6 +38,7 @@ BEGIN
     END IF;
     FOREACH entry IN ARRAY regexp_split_to_array(regexp_replace(list, ' *,$', ''), ' *, *') LOOP
         ends := regexp_match(entry, '^([0-9]+)(?: *- *([0-9]+))?$');
+        entry := shardid._from_ascii(entry);
         low := shardid._whole_number(ends[1], 2147483647);
         high := shardid._whole_number(coalesce(ends[2], ends[1]), 2147483647);
         IF entry = '' THEN
@@ -54,18 +61,31 @@ END $$;
 -- The value of shard_id, or null if that leaves it unset.
 CREATE FUNCTION shardid._read_shard_id(value text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    clean CONSTANT text := shardid._to_ascii(value);
+    shard CONSTANT bigint := shardid._whole_number(clean, 2147483647::bigint);
 BEGIN
-    RETURN CASE WHEN btrim(value) <> '-1' THEN coalesce(shardid._whole_number(btrim(value), 2147483647),
-        shardid._invalid_setting('shard_id', value, 'A shard is a whole number from 0 to 2147483647.')) END;
+    IF shard IS NULL AND clean NOT IN ('', '-1') THEN
+        PERFORM shardid._invalid_setting('shard_id', value, 'A shard is a whole number from 0 to 2147483647.');
+    ELSIF shard > 7 AND clean LIKE '0%' THEN
+        PERFORM shardid._invalid_setting('shard_id', value,
+                                         'It has a leading zero, which in a setting means octal. Write it without.');
+    END IF;
+    RETURN shard;
 END $$;
 
 -- The value of max_lead in milliseconds.
 CREATE FUNCTION shardid._read_max_lead(value text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    parts text[] := regexp_match(value COLLATE "C", '^ *([0-9]{1,10}(?:[.][0-9]{1,10})?) *(|ms|s|min|h) *$');
+    parts text[] := regexp_match(shardid._to_ascii(value) COLLATE "C",
+                                 '^([0-9]{1,10}(?:[.][0-9]{1,10})?) *(|ms|s|min|h)$');
     ms bigint := parts[1]::numeric * CASE parts[2] WHEN 's' THEN 1000 WHEN 'min' THEN 60000 WHEN 'h' THEN 3600000 ELSE 1 END;
 BEGIN
+    IF parts[1] LIKE '0%' AND parts[1]::numeric > 7 THEN
+        PERFORM shardid._invalid_setting('max_lead', value,
+                                         'It has a leading zero, which in a setting means octal. Write it without.');
+    END IF;
     RETURN CASE WHEN ms <= 3600000 THEN ms
                 ELSE shardid._invalid_setting('max_lead', value, 'It is from 0 to an hour, in ms, s, min or h, as in ''500ms''.') END;
 END $$;
@@ -106,7 +126,8 @@ DECLARE
 BEGIN
     LOCK shardid.settings IN SHARE ROW EXCLUSIVE MODE;
     typed := (SELECT jsonb_object_agg(name, value) FROM shardid.settings);
-    settings := (shardid._to_ascii(coalesce(typed ->> 'shards', 'all')), shardid._read_shard_id(typed ->> 'shard_id'),
+    settings := (shardid._from_ascii(shardid._to_ascii(coalesce(typed ->> 'shards', 'all'))),
+                 shardid._read_shard_id(typed ->> 'shard_id'),
                  shardid._read_max_lead(coalesce(typed ->> 'max_lead', '1s')),
                  shardid._read_on_clock_behind(coalesce(typed ->> 'on_clock_behind', 'warn')));
     PERFORM shardid._define('shardid._stored()', 'shardid._settings', format('SELECT %L::shardid._settings', settings));

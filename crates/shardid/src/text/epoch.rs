@@ -8,6 +8,11 @@ use crate::time::iso;
 /// As milliseconds this is in 1973, and as seconds in the year 5138.
 const LEAST_LIKELY_MS: i64 = 100_000_000_000;
 
+/// 202601010000 is in 1976 as milliseconds, and 20260101000000 in 2612.
+fn looks_like_date_and_time(number: i64) -> bool {
+    matches!(number, LEAST_LIKELY_MS..315_532_800_000 | 19_000_000_000_000..21_000_000_000_000)
+}
+
 pub fn print(epoch_ms: i64) -> String {
     let text = iso(epoch_ms);
     text.strip_suffix("T00:00:00.000Z").unwrap_or(&text).into()
@@ -23,6 +28,11 @@ pub fn parse(text: &str) -> Result<i64, String> {
             "The epoch {number} looks like seconds, or a date without hyphens. Write Unix milliseconds or YYYY-MM-DD. \
              If the IDs count from that second, write @{}. If their generator subtracts that number from milliseconds, write @{}.",
             print(number * 1000),
+            print(number)
+        )),
+        Some(number) if looks_like_date_and_time(number) => Err(format!(
+            "The epoch {number} looks like a date and time without separators. Write YYYY-MM-DDTHH:MM:SSZ. \
+             If it is Unix milliseconds, write @{}.",
             print(number)
         )),
         Some(unix_ms) => Ok(unix_ms),
