@@ -30,6 +30,7 @@ pub extern "C-unwind" fn _PG_init() {
     planner::settings::define();
     backend::settings::define();
     backend::cache::register();
+    backend::citus::register();
     counter::commit::register();
     planner::hook::register();
 }

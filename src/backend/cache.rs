@@ -44,6 +44,7 @@ static CHECKED: BackendLocal<RefCell<Checked>> = BackendLocal::new(RefCell::new(
 }));
 static WATCHED: BackendLocal<RefCell<FxHashSet<Oid>>> =
     BackendLocal::new(RefCell::new(FxHashSet::with_hasher(FxBuildHasher)));
+static ERA: BackendLocal<Cell<u64>> = BackendLocal::new(Cell::new(0));
 
 pub fn register() {
     // SAFETY: the callback lives as long as the library, which is never unloaded.
@@ -123,7 +124,13 @@ pub fn forget_check(key: CounterKey) {
     wide.remove(&key);
 }
 
+/// Changes whenever the checks are forgotten.
+pub fn era() -> u64 {
+    ERA.get()
+}
+
 pub fn forget_checks() {
+    ERA.set(ERA.get().wrapping_add(1));
     let Checked { narrow, wide } = &mut *CHECKED.borrow_mut();
     narrow.clear();
     wide.clear();

@@ -1,6 +1,7 @@
 //! One connection's settings, cache and transaction state.
 
 pub mod cache;
+pub mod citus;
 pub mod random;
 pub mod settings;
 pub mod shard_id;

@@ -9,6 +9,7 @@ use pgrx::pg_sys::{self, AsPgCStr};
 use shardid::internal::{Shard, quote, trim, whole_number};
 use shardid::{Error, Kind, Result};
 
+use super::citus;
 use crate::pg::guc;
 use crate::pg::local::BackendLocal;
 
@@ -86,7 +87,8 @@ unsafe extern "C-unwind" fn assign_shard_id(value: *const c_char, _extra: *mut c
 pub fn get() -> Result<i64> {
     match READ.get() {
         Ok(Some(shard)) => Ok(shard.number().into()),
-        other => Err(refusal(other.err())),
+        Ok(None) => citus::own_shard().ok_or_else(|| refusal(None)),
+        Err(cause) => Err(refusal(Some(cause))),
     }
 }
 

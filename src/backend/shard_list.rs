@@ -10,7 +10,7 @@ use shardid::counter::shard_list::ShardList;
 use shardid::internal::{Shard, quote};
 use shardid::{Error, Kind, Result};
 
-use super::cache;
+use super::{cache, citus};
 use crate::pg::guc;
 use crate::pg::local::BackendLocal;
 
@@ -96,11 +96,15 @@ unsafe extern "C-unwind" fn assign_shards(value: *const c_char, _extra: *mut c_v
 }
 
 pub fn is_listed(shard: Shard) -> bool {
-    LISTED.borrow().as_ref().is_ok_and(|list| list.contains(shard))
+    require_listed(shard).is_ok()
 }
 
 pub fn require_listed(shard: Shard) -> Result<()> {
-    if is_listed(shard) {
+    // Whoever lists the shards has taken on keeping Citus's nodes apart.
+    if LISTED.borrow().as_ref().is_ok_and(ShardList::is_all) {
+        return citus::require_own(shard);
+    }
+    if LISTED.borrow().as_ref().is_ok_and(|list| list.contains(shard)) {
         return Ok(());
     }
     let value = quote(&SHARDS.get().unwrap_or_default().to_string_lossy());

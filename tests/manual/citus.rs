@@ -9,11 +9,11 @@ fn example(file: &str) -> String {
     fs::read_to_string(project_path("examples/citus").join(file)).unwrap()
 }
 
-fn node(shard: usize) -> Server {
-    let own = example("node.conf").replace('1', &shard.to_string());
-    let mut node = Setup { without_extension: true, ..Setup::default() }.start();
+/// It has no setting of ours.
+fn node() -> Server {
+    let mut node =
+        Setup { without_extension: true, movable_clock: true, ..Setup::default() }.start();
     node.configure(&[
-        &own,
         "shared_preload_libraries = citus",
         "citus.enable_statistics_collection = off",
         "citus.shard_count = 6",
@@ -22,8 +22,17 @@ fn node(shard: usize) -> Server {
         &format!("citus.local_hostname = '{}'", node.dir().display()),
     ]);
     node.restart();
-    node.superuser().run("CREATE EXTENSION citus");
     node
+}
+
+/// A coordinator and its workers, in the order of their numbers.
+fn cluster<const N: usize>() -> [Server; N] {
+    let nodes = [(); N].map(|()| node());
+    nodes.iter().for_each(|node| node.superuser().run("CREATE EXTENSION citus"));
+    let db = &mut nodes[0].superuser();
+    add(db, "citus_set_coordinator_host", &nodes[0]);
+    nodes[1..].iter().for_each(|worker| add(db, "citus_add_node", worker));
+    nodes
 }
 
 fn add(db: &mut Connection, function: &str, node: &Server) {
@@ -61,13 +70,14 @@ fn the_workers_make_the_ids_of_a_colocated_insert(db: &mut Connection, workers: 
 }
 
 fn a_shard_that_two_nodes_would_share_is_refused(db: &mut Connection, worker: &Server) {
-    db.run("CREATE TABLE likes (user_id bigint, id bigint DEFAULT next_id(0))");
+    db.run("CREATE TABLE likes (user_id bigint, id bigint DEFAULT next_id(5))");
     db.run("SELECT create_distributed_table('likes', 'user_id')");
-    let pushed_down = db.fails("INSERT INTO likes SELECT user_id FROM photos", "55000");
-    assert_shows(&pushed_down, &["shard 0 is not in shardid.shards"]);
+    for insert in ["INSERT INTO likes VALUES (1)", "INSERT INTO likes SELECT user_id FROM photos"] {
+        assert_shows(&db.fails(insert, "55000"), &["another Citus node", "shard 5", "next_id()"]);
+    }
 
     db.run("ALTER ROLE postgres SET shardid.shard_id = 0");
-    assert_shows(&worker.superuser().fails("SELECT next_id()", "55000"), &["shard 0"]);
+    assert_shows(&worker.superuser().fails("SELECT next_id()", "55000"), &["own shard is 1"]);
     db.run("ALTER ROLE postgres RESET shardid.shard_id");
 }
 
@@ -96,15 +106,14 @@ fn a_table_is_converted_before_it_is_distributed(db: &mut Connection, worker: &S
 #[test]
 #[ignore = "needs Citus"]
 fn ids_are_unique_whichever_node_makes_them() {
-    let nodes = [0, 1, 2, 3].map(node);
+    let mut nodes = Vec::from(cluster::<3>());
     let db = &mut nodes[0].superuser();
-    add(db, "citus_set_coordinator_host", &nodes[0]);
-    add(db, "citus_add_node", &nodes[1]);
-    add(db, "citus_add_node", &nodes[2]);
     db.run(&example("photos.sql"));
-    each_node_makes_the_ids_of_its_own_clients(&nodes[..3]);
+    each_node_makes_the_ids_of_its_own_clients(&nodes);
     the_workers_make_the_ids_of_a_colocated_insert(db, &[1, 2]);
 
+    nodes.push(node());
+    nodes[3].superuser().run("CREATE EXTENSION citus");
     add(db, "citus_add_node", &nodes[3]);
     db.run("SELECT rebalance_table_shards(rebalance_strategy => 'by_shard_count', shard_transfer_mode => 'block_writes')");
     each_node_makes_the_ids_of_its_own_clients(&nodes);
@@ -121,4 +130,45 @@ fn ids_are_unique_whichever_node_makes_them() {
     let trigger = "CREATE TRIGGER fill BEFORE INSERT ON likes FOR EACH ROW EXECUTE FUNCTION next_id_trigger('id', 'user_id')";
     let error = db.client.batch_execute(trigger).unwrap_err();
     assert_shows(error.as_db_error().unwrap().message(), &["triggers are not supported"]);
+}
+
+#[test]
+#[ignore = "needs Citus"]
+fn an_open_connection_learns_that_its_server_has_joined_a_cluster() {
+    let nodes = [node(), node()];
+    let [mut coordinator, mut worker] = nodes.each_ref().map(Server::superuser);
+    for (node, db) in nodes.iter().zip([&mut coordinator, &mut worker]) {
+        db.run("CREATE EXTENSION pg_shardid");
+        db.fails("SELECT next_id()", "55000");
+        db.run("SELECT next_id(5)");
+        db.run("SELECT next_id(5)");
+        node.superuser().run("CREATE EXTENSION citus");
+        assert_eq!(db.text("SELECT id_shard(next_id()), id_shard(next_id(5))"), "0|5");
+    }
+    add(&mut nodes[0].superuser(), "citus_set_coordinator_host", &nodes[0]);
+    add(&mut nodes[0].superuser(), "citus_add_node", &nodes[1]);
+    for (number, db) in (0..).zip([&mut coordinator, &mut worker]) {
+        db.fails("SELECT next_id(5)", "55000");
+        assert_eq!(db.int("SELECT id_shard(next_id())"), number);
+    }
+}
+
+#[test]
+#[ignore = "needs Citus"]
+fn a_worker_without_metadata_makes_no_ids_until_it_is_given_shards() {
+    let [coordinator, worker] = cluster();
+    let db = &mut coordinator.superuser();
+    db.run(&example("photos.sql"));
+    db.run("INSERT INTO photos VALUES (1)");
+    add(db, "stop_metadata_sync_to_node", &worker);
+    let pushed_down = "INSERT INTO photos (user_id, caption) SELECT user_id, 'copy' FROM photos";
+    db.fails(pushed_down, "55000");
+    db.run("ALTER TABLE photos ALTER id SET DEFAULT next_id(0)");
+    assert_shows(&db.fails(pushed_down, "55000"), &["no metadata"]);
+
+    db.run("ALTER TABLE photos ALTER id SET DEFAULT next_id()");
+    worker.reconfigure(&["shardid.shard_id = 7", "shardid.shards = '7'"]);
+    let db = &mut coordinator.superuser();
+    db.run(pushed_down);
+    assert_eq!(makers(db, "copy"), [7]);
 }

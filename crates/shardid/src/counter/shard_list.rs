@@ -21,6 +21,10 @@ impl ShardList {
         text.split(',').map(|entry| range(trim(entry))).collect::<Result<_, _>>().map(Self)
     }
 
+    pub fn is_all(&self) -> bool {
+        self.0.iter().any(|range| range.start().number() == 0 && *range.end() == Shard::MAX)
+    }
+
     pub fn contains(&self, shard: Shard) -> bool {
         self.0.iter().any(|range| range.contains(&shard))
     }
