@@ -10,7 +10,8 @@ $$;
 
 -- The alphabet of URL-safe base64.
 CREATE FUNCTION shardid._url_safe() RETURNS shardid._alphabet LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT ('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_', 6, 'A-Z, a-z, 0-9, "-" and "_"')::shardid._alphabet
+    SELECT ('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_', 6,
+            'A-Z, a-z, 0-9, "-" and "_"')::shardid._alphabet
 $$;
 
 -- The lowest digits of a number.
@@ -20,7 +21,8 @@ DECLARE
     code text := '';
 BEGIN
     FOR place IN REVERSE digits - 1 .. 0 LOOP
-        code := code || substr(alphabet.symbols, ((number >> (place * alphabet.bits)) & ((1 << alphabet.bits) - 1))::integer + 1, 1);
+        code := code || substr(alphabet.symbols,
+                               ((number >> (place * alphabet.bits)) & ((1 << alphabet.bits) - 1))::integer + 1, 1);
     END LOOP;
     RETURN code;
 END $$;
@@ -56,12 +58,18 @@ BEGIN
     RETURN number;
 END $$;
 
+-- The value of so many base32 digits, in either case, with hyphens, and with letters for the digits that they resemble.
+CREATE FUNCTION shardid._read_crockford(what text, typed text, digits text, length integer) RETURNS numeric
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shardid._read_digits(what, typed, translate(upper(digits COLLATE "C"), 'ILO-', '110'), length, length,
+                                shardid._crockford())
+$$;
+
 -- The ID of base32 digits, which are what was typed or its end.
 CREATE FUNCTION shardid._read_base32(what text, typed text, digits text) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN shardid._within_63_bits(what, typed,
-        shardid._read_digits(what, typed, translate(upper(digits COLLATE "C"), 'ILO-', '110'), 13, 13, shardid._crockford()));
+    RETURN shardid._within_63_bits(what, typed, shardid._read_crockford(what, typed, digits, 13));
 END $$;
 
 -- Its argument, or an error for what is no prefix.
@@ -73,4 +81,21 @@ BEGIN
             'Write it in lower case and without the last "_", as in ''cus''.', '22023');
     END IF;
     RETURN prefix;
+END $$;
+
+-- What follows the prefix and its underscore.
+CREATE FUNCTION shardid._after_prefix(what text, typed text, expected text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts text[] COLLATE "C" := regexp_match(typed COLLATE "C", '^(.*)_([^_]*)$');
+BEGIN
+    IF parts IS NULL THEN
+        PERFORM shardid._invalid(what, typed, format('It has no prefix, and must begin with "%s_".', expected),
+            'It may be an ID in another text form.');
+    ELSIF lower(parts[1]) <> expected COLLATE "C" THEN
+        PERFORM shardid._invalid(what, typed,
+            format('Its prefix is %s, and must be "%s".', shardid._quote(parts[1]), expected),
+            'It may be the ID of something else.');
+    END IF;
+    RETURN parts[2];
 END $$;

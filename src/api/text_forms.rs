@@ -1,9 +1,19 @@
 //! Text comes in as bytes, which `text` and `bytea` store alike: it need not be UTF-8.
 
 use pgrx::pg_extern;
-use shardid::{base32, cipher, prefixed, shortcode};
+use shardid::{base32, cipher, prefixed, public, shortcode};
 
 use crate::pg::report::or_raise;
+
+#[pg_extern(sql = false)]
+fn id_to_public(id: i64, prefix: &[u8], key: &[u8]) -> String {
+    or_raise(|| public::encode(id, prefix, key))
+}
+
+#[pg_extern(sql = false)]
+fn id_from_public(text: &[u8], prefix: &[u8], key: &[u8]) -> i64 {
+    or_raise(|| public::decode(text, prefix, key))
+}
 
 #[pg_extern(sql = false)]
 fn id_to_base32(id: i64) -> String {

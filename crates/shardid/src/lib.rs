@@ -29,7 +29,7 @@ mod time;
 
 pub use error::{Error, Kind, Report, Result};
 pub use layout::{Layout, PRESETS, Parts};
-pub use text::{base32, cipher, prefixed, shortcode};
+pub use text::{base32, cipher, prefixed, public, shortcode};
 
 #[cfg(any(test, feature = "extension"))]
 pub mod backfill;

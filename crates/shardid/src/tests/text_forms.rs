@@ -1,9 +1,10 @@
-//! Base32, shortcodes and encrypted IDs, for any ID.
+//! The text forms, for any ID.
 
 use proptest::prelude::*;
 
 use super::{seeded, up_to};
-use crate::text::{base32, cipher, prefixed, shortcode};
+use crate::error::Kind;
+use crate::text::{base32, cipher, prefixed, public, shortcode};
 
 /// Of every length.
 fn ids() -> impl Strategy<Value = i64> {
@@ -31,6 +32,29 @@ proptest! {
         prop_assert_eq!(prefixed::decode(text.to_uppercase(), &prefix), Ok(id));
         prop_assert!(prefixed::decode(["a_", &text].concat(), &prefix).is_err());
         prop_assert_eq!(prefixed::decode(text, &prefix), Ok(id));
+    }
+
+    #[test]
+    fn public_ids_round_trip_in_either_case(id in ids(), key: [u8; 32], length in prop_oneof![Just(16), Just(32)]) {
+        let text = public::encode(id, "api_key", &key[..length]).unwrap();
+        prop_assert_eq!(text.len(), "api_key_".len() + 26);
+        prop_assert_eq!(public::decode(text.to_uppercase(), "api_key", &key[..length]), Ok(id));
+        prop_assert_eq!(public::decode(text, "api_key", &key[..length]), Ok(id));
+    }
+
+    #[test]
+    fn a_public_id_fails_with_a_typo_another_key_or_a_swapped_prefix(
+        id in ids(), key: [u8; 16], place in 4..30_usize, typo in "[0-9a-hjkmnp-tv-z]",
+    ) {
+        let text = public::encode(id, "cus", &key).unwrap();
+        let mistyped = [&text[..place], &typo, &text[place + 1..]].concat();
+        let other_key = key.map(|byte| byte ^ 1);
+        let mut results =
+            vec![public::decode(&text, "cus", &other_key), public::decode(text.replacen("cus", "inv", 1), "inv", &key)];
+        results.extend((mistyped != text).then(|| public::decode(mistyped, "cus", &key)));
+        for result in results {
+            prop_assert_eq!(result.map_err(|error| error.0.kind), Err(Kind::InvalidText));
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use super::digits::Alphabet;
 use super::input::Input;
 use crate::error::{Result, not_negative};
 
-const CROCKFORD: Alphabet = Alphabet {
+pub(super) const CROCKFORD: Alphabet = Alphabet {
     symbols: b"0123456789ABCDEFGHJKMNPQRSTVWXYZ",
     described: "0-9 and the letters other than U",
 };
@@ -28,10 +28,14 @@ pub fn decode(text: impl AsRef<[u8]>) -> Result<i64> {
 
 /// Reads `digits`, which are the input or its end.
 pub(super) fn read(input: &Input, digits: &str) -> Result<i64> {
-    let symbols = digits.chars().filter(|c| *c != '-').map(|c| match c.to_ascii_uppercase() {
+    CROCKFORD.read_id(input, symbols(digits), LENGTH..=LENGTH)
+}
+
+/// What the typed digits stand for.
+pub(super) fn symbols(digits: &str) -> impl Iterator<Item = char> {
+    digits.chars().filter(|c| *c != '-').map(|c| match c.to_ascii_uppercase() {
         'I' | 'L' => '1',
         'O' => '0',
         other => other,
-    });
-    CROCKFORD.read_id(input, symbols, LENGTH..=LENGTH)
+    })
 }

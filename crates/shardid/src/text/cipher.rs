@@ -41,12 +41,13 @@ pub fn decrypt(text: impl AsRef<[u8]>, key: &[u8]) -> Result<i64> {
 }
 
 fn check_key(key: &[u8]) -> Result<()> {
-    if matches!(key.len(), 16 | 32) {
-        return Ok(());
-    }
-    Err(Error::new(Kind::InvalidParameter, format!("a key of {} bytes is not allowed", key.len()))
+    if matches!(key.len(), 16 | 32) { Ok(()) } else { Err(wrong_length(key)) }
+}
+
+pub(super) fn wrong_length(key: &[u8]) -> Error {
+    Error::new(Kind::InvalidParameter, format!("a key of {} bytes is not allowed", key.len()))
         .detail("A key has 16 or 32 bytes.")
-        .hint("For a key written in hexadecimal, use decode(key, 'hex')."))
+        .hint("For a key written in hexadecimal, use decode(key, 'hex').")
 }
 
 pub(crate) fn ff1(

@@ -7,4 +7,5 @@ mod epoch;
 pub mod input;
 pub mod layout;
 pub mod prefixed;
+pub mod public;
 pub mod shortcode;

@@ -11,7 +11,7 @@ use crate::error::{Error, Kind, Result};
 
 const MAX_PREFIX: usize = 32;
 
-fn checked(prefix: &[u8]) -> Result<String> {
+pub(super) fn checked(prefix: &[u8]) -> Result<String> {
     let text = String::from_utf8_lossy(prefix);
     if (1..=MAX_PREFIX).contains(&text.len())
         && text.chars().all(|c| c.is_ascii_lowercase() || c == '_')
@@ -33,15 +33,18 @@ pub fn encode(id: i64, prefix: impl AsRef<[u8]>) -> Result<String> {
 pub fn decode(text: impl AsRef<[u8]>, prefix: impl AsRef<[u8]>) -> Result<i64> {
     let expected = checked(prefix.as_ref())?;
     let input = Input::new("prefixed ID", text.as_ref())?;
+    base32::read(&input, after_prefix(&input, &expected)?)
+}
+
+/// What follows the prefix and its `_`.
+pub(super) fn after_prefix<'a>(input: &'a Input, expected: &str) -> Result<&'a str> {
     match input.text().rsplit_once('_') {
-        Some((found, digits)) if found.eq_ignore_ascii_case(&expected) => {
-            base32::read(&input, digits)
-        }
+        Some((found, digits)) if found.eq_ignore_ascii_case(expected) => Ok(digits),
         Some((found, _)) => Err(input
             .invalid(format!("Its prefix is {}, and must be \"{expected}\".", quote(found)))
             .hint("It may be the ID of something else.")),
         None => Err(input
             .invalid(format!("It has no prefix, and must begin with \"{expected}_\"."))
-            .hint("id_from_base32 reads an ID that has none.")),
+            .hint("It may be an ID in another text form.")),
     }
 }
