@@ -31,6 +31,7 @@ pub extern "C-unwind" fn _PG_init() {
     backend::settings::define();
     backend::cache::register();
     backend::citus::register();
+    backend::layouts::register();
     counter::commit::register();
     planner::hook::register();
 }

@@ -6,7 +6,9 @@ CREATE FUNCTION @extschema@.next_id(shard_id bigint) RETURNS bigint
 -- This one is _next_id with its layout as a constant.
 @plain LANGUAGE plpgsql AS $$
 DECLARE
-    tick bigint := shardid._draw(shard_id, shardid._read_layout('instagram'));
+    tick bigint := CASE WHEN shardid._is_allowed('instagram')
+                        THEN shardid._draw(shard_id, shardid._read_layout('instagram'))
+                        ELSE shardid._refuse_layout('instagram') END;
     admitted boolean;
 BEGIN
     IF tick IS NULL THEN
@@ -25,7 +27,8 @@ END $$;
 CREATE FUNCTION @extschema@.next_id(shard_id bigint, layout @extschema@.id_layout) RETURNS bigint
 @native LANGUAGE c AS 'MODULE_PATHNAME', 'next_id_in_layout_wrapper'
 @plain LANGUAGE sql AS $$
-    SELECT shardid._next_id(shard_id, shardid._read_layout(layout))
+    SELECT CASE WHEN shardid._is_allowed(layout) THEN shardid._next_id(shard_id, shardid._read_layout(layout))
+                ELSE shardid._refuse_layout(layout) END
 $$;
 
 --- The next ID of the shard in shardid.shard_id

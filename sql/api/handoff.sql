@@ -34,7 +34,7 @@ $$;
 -- A procedure that commits can have no SET clause, so this one uses no operator or unqualified name.
 --- Fences a shard in this database, and returns the token for shardid.adopt
 CREATE PROCEDURE shardid.release(
-    shard_id bigint, INOUT token text DEFAULT NULL, layout @extschema@.id_layout DEFAULT 'instagram')
+    shard_id bigint, INOUT token text DEFAULT NULL, layout @extschema@.id_layout DEFAULT shardid.layout())
 LANGUAGE plpgsql AS $$
 DECLARE
     shard integer := shardid._check_release(shard_id, layout);

@@ -5,10 +5,9 @@ RETURNS TABLE (
     shards bigint, ids_per_ms bigint, last_time timestamptz, max_id bigint) IMMUTABLE STRICT PARALLEL SAFE ROWS 1
 @native LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     -- A counter has 16 bits for the numbers of a millisecond, however wide the layout's field is.
-    SELECT $1, @extschema@.id_time(0::bigint, $1), time_bits, shard_bits, sequence_bits,
-           1::bigint << shard_bits, 1::bigint << least(sequence_bits, 16),
-           @extschema@.id_time(max_id, $1), max_id
-    FROM shardid._layout_widths($1)
+    SELECT $1, epoch, time_bits, shard_bits, sequence_bits, 1::bigint << shard_bits,
+           1::bigint << least(sequence_bits, 16), last_time, max_id
+    FROM shardid._layout_fields($1)
 $$
 @plain LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT name::@extschema@.id_layout, shardid._timestamp(epoch_ms), time_bits, shard_bits, sequence_bits,

@@ -1,7 +1,8 @@
 -- These check for the extension's owner themselves, so that no grant has to follow a change of owner.
 --- Puts every later ID of the shard above past_id
 CREATE FUNCTION shardid.advance(
-    shard_id bigint, past_id bigint, layout @extschema@.id_layout DEFAULT 'instagram', force boolean DEFAULT false)
+    shard_id bigint, past_id bigint, layout @extschema@.id_layout DEFAULT shardid.layout(),
+    force boolean DEFAULT false)
 RETURNS void
 @native LANGUAGE c AS 'MODULE_PATHNAME', 'advance_wrapper'
 @plain LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -24,7 +25,8 @@ BEGIN
 END $$;
 
 --- Brings a counter back from the future, and returns the IDs that could come again
-CREATE FUNCTION shardid.rewind(shard_id bigint, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS int8range
+CREATE FUNCTION shardid.rewind(shard_id bigint, layout @extschema@.id_layout DEFAULT shardid.layout())
+RETURNS int8range
 @native LANGUAGE c AS 'MODULE_PATHNAME', 'rewind_wrapper'
 @plain LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,7 +1,8 @@
 -- pg_partman cuts a bigint key at the multiples of a fixed width. These turn times into such numbers.
 
 --- How far IDs move in that much time
-CREATE FUNCTION @extschema@.id_span(duration interval, layout @extschema@.id_layout DEFAULT 'instagram') RETURNS bigint
+CREATE FUNCTION @extschema@.id_span(duration interval, layout @extschema@.id_layout DEFAULT shardid.layout())
+RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     duration_ms numeric := round(extract(epoch FROM duration)::numeric * 1000, 3);
@@ -24,7 +25,7 @@ END $$;
 
 --- The lower bounds of the partitions of one span each that cover a time
 CREATE FUNCTION @extschema@.id_partition_starts(
-    span bigint, since timestamptz, until timestamptz, layout @extschema@.id_layout DEFAULT 'instagram')
+    span bigint, since timestamptz, until timestamptz, layout @extschema@.id_layout DEFAULT shardid.layout())
 RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

@@ -33,6 +33,8 @@ BEGIN
     ELSIF source IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = format('column %s is null', shardid._quote(TG_ARGV[1])),
             DETAIL = 'The shard of the row''s ID is taken from it.';
+    ELSIF layout.name <> ALL (shardid._layouts()) THEN
+        PERFORM shardid._refuse_layout(layout.name::@extschema@.id_layout);
     END IF;
     -- Unlike % alone, this gives a shard for a negative number too, such as a hash.
     id := shardid._next_id((source % shard_count + shard_count) % shard_count, layout);

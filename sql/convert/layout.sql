@@ -28,31 +28,32 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WHERE made_at BETWEEN clock_timestamp() - within AND clock_timestamp() + interval '1 hour'
 $$;
 
--- The default layout, unless the existing keys speak against it. For a column that does not use next_id yet. New IDs of
--- the wrong layout could never be told from the old.
+-- The database's layout, unless the existing keys speak against it. For a column that does not use next_id yet. New IDs
+-- of the wrong layout could never be told from the old.
 CREATE FUNCTION shardid._infer_layout(tbl regclass, highest bigint) RETURNS @extschema@.id_layout
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- A counter that gives 1,000 keys a second takes 35 years to get here.
-    largest_count CONSTANT bigint := 1::bigint << 40;
+    own CONSTANT record := shardid.describe(shardid.layout());
+    made_at CONSTANT timestamptz := @extschema@.id_time(least(greatest(highest, 0), own.max_id));
     presets text;
-    fits_default boolean;
 BEGIN
-    IF highest > largest_count THEN
-        SELECT string_agg(format('%L (%s)', preset, made_at::date), ' or ' ORDER BY made_at DESC), bool_or(preset = 'instagram')
-        INTO presets, fits_default FROM shardid._presets_reading(highest, interval '30 days');
-        IF NOT fits_default THEN
+    -- A counter that gives 1,000 keys a second takes 35 years to reach 2^40.
+    IF highest > 1::bigint << 40 AND made_at - clock_timestamp() NOT BETWEEN '-30 days' AND '1 hour' THEN
+        SELECT string_agg(format('%L (%s)', preset, p.made_at::date), ' or ' ORDER BY p.made_at DESC) INTO presets
+        FROM shardid._presets_reading(highest, interval '30 days') AS p;
+        IF presets IS NOT NULL THEN
             RAISE invalid_parameter_value USING
-                MESSAGE = format('existing keys of %s look like IDs of another layout than the default', tbl),
+                MESSAGE = format('existing keys of %s look like IDs of another layout than the database''s', tbl),
                 DETAIL = format('The highest is %s.', highest),
-                HINT = format('They look like the present under layout => %s. Name the layout that new IDs are to have.', presets);
-        ELSIF presets IS NULL THEN
-            RAISE WARNING 'existing keys of % are too large to come from a counter', tbl USING
-                DETAIL = format('The highest is %s, which the default layout reads as %s.', highest, @extschema@.id_time(highest)),
-                HINT = 'If they are IDs of another time, what is their epoch? Give it as layout => ''41/13/10@2020-01-01''.';
+                HINT = format('They look like the present under layout => %s. '
+                              'Name the layout that new IDs are to have.', presets);
         END IF;
+        RAISE WARNING 'existing keys of % are too large to come from a counter', tbl USING
+            DETAIL = format('The highest is %s, which the database''s layout reads as %s.', highest, made_at),
+            HINT = 'If they are IDs of another time, what is their epoch? '
+                   'Give it as layout => ''41/13/10@2020-01-01''.';
     END IF;
-    RETURN 'instagram';
+    RETURN own.layout;
 END $$;
 
 -- An ID of this moment, if the layout has room for it and for the shard.
@@ -68,6 +69,8 @@ BEGIN
             MESSAGE = CASE WHEN present < span.epoch THEN format('layout %s does not begin until %s', layout, span.epoch)
                            ELSE format('layout %s ended at %s', layout, span.last_time) END,
             HINT = 'Choose a layout whose epoch is in the past, and whose time bits reach into the future.';
+    ELSIF NOT shardid._is_allowed(layout) THEN
+        PERFORM shardid._refuse_layout(layout);
     END IF;
     RETURN @extschema@.id_make(present, coalesce(shard, 0), 0::bigint, layout);
 END $$;

@@ -132,7 +132,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH found AS MATERIALIZED (SELECT * FROM shardid._schema_keys(schema)),
     chosen AS (
         SELECT array_agg(tbl) AS tables, array_agg(key) AS keys,
-               array_agg(@extschema@.id_floor(now(), coalesce(layout, 'instagram'::@extschema@.id_layout))) AS ids
+               array_agg(@extschema@.id_floor(now(), coalesce(layout, shardid.layout()))) AS ids
         FROM (SELECT array_agg(tbl), array_agg(key) FROM found WHERE key IS NOT NULL) k (tables, keys),
              shardid._key_layouts(k.tables, k.keys, NULL::@extschema@.id_layout)
     ), narrow AS (SELECT n.* FROM chosen, shardid._narrow_columns(tables, keys) n)

@@ -31,12 +31,50 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT (shardid._valid_id(id, layout) OPERATOR(pg_catalog.>>) (layout).time_shift) OPERATOR(pg_catalog.+) (layout).epoch_ms
 $$;
 
--- id_time, for a layout that has been read.
+-- The lowest number that has a time. Those below it are old keys: below 2^40, and in the layout's first hour.
+-- OTIDs have none.
+CREATE FUNCTION shardid._first_id(layout shardid._packing) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN (layout).name OPERATOR(pg_catalog.=) '41/0/22@1970-01-01' THEN 0 ELSE pg_catalog.int8smaller(
+        3600000::bigint OPERATOR(pg_catalog.<<) least((layout).time_shift, 40), 1099511627776) END
+$$;
+
+-- The first Unix millisecond that has no old keys, which is where the generators begin.
+CREATE FUNCTION shardid._first_ms(layout shardid._packing) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT (layout).epoch_ms
+        OPERATOR(pg_catalog.+) greatest(shardid._first_id(layout) OPERATOR(pg_catalog.>>) (layout).time_shift, 1)
+$$;
+
+-- id_time, for a layout that has been read. The last arm only raises the error.
 CREATE FUNCTION shardid._id_time(id bigint, layout shardid._packing) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN (layout).last_ms OPERATOR(pg_catalog.<) 4294967296000 THEN shardid._near_timestamp(shardid._id_ms(id, layout))
-                ELSE shardid._timestamp(shardid._id_ms(id, layout)) END
+    SELECT CASE WHEN id OPERATOR(pg_catalog.>=) shardid._first_id(layout)
+                 AND id OPERATOR(pg_catalog.<=) (layout).max_id
+                THEN CASE WHEN (layout).last_ms OPERATOR(pg_catalog.<) 4294967296000
+                          THEN shardid._near_timestamp(
+                              (id OPERATOR(pg_catalog.>>) (layout).time_shift) OPERATOR(pg_catalog.+) (layout).epoch_ms)
+                          ELSE shardid._timestamp(shardid._id_ms(id, layout)) END
+                WHEN shardid._valid_id(id, layout) IS NULL THEN NULL END
 $$;
+
+-- The lowest ID whose time is not before a moment, or null if there is none.
+CREATE FUNCTION shardid._first_id_from(moment timestamptz, layout shardid._packing) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unix_ms bigint := greatest(shardid._unix_ms(moment), layout.epoch_ms);
+BEGIN
+    IF unix_ms <= layout.last_ms AND shardid._timestamp(least(unix_ms, layout.last_ms)) < moment THEN
+        unix_ms := unix_ms + 1;
+    END IF;
+    RETURN CASE WHEN unix_ms <= layout.last_ms
+                THEN greatest((unix_ms - layout.epoch_ms) << layout.time_shift, shardid._first_id(layout)) END;
+END $$;
+
+-- The highest number that has no time from a moment on.
+CREATE FUNCTION shardid._last_id_before(moment timestamptz, layout shardid._packing) RETURNS bigint
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN coalesce(shardid._first_id_from(moment, layout) OPERATOR(pg_catalog.-) 1, layout.max_id);
+END $$;
 
 -- id_shard, for a layout that has been read.
 CREATE FUNCTION shardid._id_shard(id bigint, layout shardid._packing) RETURNS integer
@@ -61,8 +99,10 @@ END $$;
 CREATE FUNCTION shardid._id_json(id bigint, layout shardid._packing) RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    RETURN pg_catalog.jsonb_build_object('id', id::pg_catalog.text, 'created_at', shardid._iso(shardid._id_ms(id, layout)),
-                                         'shard_id', shardid._id_shard(id, layout), 'sequence', shardid._id_sequence(id, layout));
+    RETURN pg_catalog.jsonb_build_object(
+        'id', id::pg_catalog.text, 'shard_id', shardid._id_shard(id, layout),
+        'created_at', shardid._iso(shardid._unix_ms(shardid._id_time(id, layout))),
+        'sequence', shardid._id_sequence(id, layout));
 END $$;
 
 -- The ID with these fields, which must be in range.

@@ -3,7 +3,7 @@ use serde::Serialize;
 use shardid::internal::{iso, not_null};
 use shardid::{Error, Kind, Layout, Parts, Result, backfill};
 
-use crate::backend::shard_id;
+use crate::backend::{layouts, shard_id};
 use crate::counter::generate;
 use crate::pg::call::{IdLayout, IdParts, Previous, Time, WindowRow};
 use crate::pg::report::or_raise;
@@ -29,12 +29,15 @@ row_function!(next_id_of_setting_wrapper, pg_finfo_next_id_of_setting_wrapper, |
 ));
 
 #[inline(always)]
-fn time_of(id: Option<i64>, layout: Layout) -> Result<i64> {
-    Ok(Time { unix_ms: layout.decode(not_null("id", id)?)?.unix_ms }.to_postgres())
+fn time_of(id: Option<i64>, layout: Layout) -> Result<Option<i64>> {
+    Ok(layout.unix_ms(not_null("id", id)?)?.map(|unix_ms| Time { unix_ms }.to_postgres()))
 }
 
 row_function!(id_time_wrapper, pg_finfo_id_time_wrapper, |arguments| {
-    time_of(arguments.bigint(0), Layout::INSTAGRAM)
+    match layouts::of_database()? {
+        Layout::INSTAGRAM => time_of(arguments.bigint(0), Layout::INSTAGRAM),
+        layout => time_of(arguments.bigint(0), layout),
+    }
 });
 
 row_function!(id_time_in_layout_wrapper, pg_finfo_id_time_in_layout_wrapper, |arguments| time_of(
@@ -49,7 +52,7 @@ fn current_shard() -> i64 {
 
 #[pg_extern(sql = false)]
 fn id_decode(id: i64, layout: IdLayout) -> IdParts {
-    IdParts(or_raise(|| layout.0.decode(id)))
+    or_raise(|| Ok(IdParts(layout.0.unix_ms(id)?, layout.0.decode(id)?)))
 }
 
 #[pg_extern(sql = false)]
@@ -76,7 +79,7 @@ fn id_floor(created_at: Time, layout: IdLayout) -> i64 {
 struct Decoded {
     /// A string, because JavaScript rounds numbers above 2^53.
     id: String,
-    created_at: String,
+    created_at: Option<String>,
     shard_id: i32,
     sequence: i32,
 }
@@ -84,9 +87,9 @@ struct Decoded {
 #[pg_extern(sql = false)]
 fn id_json(id: i64, layout: IdLayout) -> JsonB {
     or_raise(|| {
-        let Parts { unix_ms, shard, sequence } = layout.0.decode(id)?;
-        let decoded =
-            Decoded { id: id.to_string(), created_at: iso(unix_ms), shard_id: shard, sequence };
+        let Parts { shard, sequence, .. } = layout.0.decode(id)?;
+        let created_at = layout.0.unix_ms(id)?.map(iso);
+        let decoded = Decoded { id: id.to_string(), created_at, shard_id: shard, sequence };
         serde_json::to_value(decoded)
             .map(JsonB)
             .map_err(|cause| Error::new(Kind::InvalidParameter, cause.to_string()))

@@ -18,8 +18,8 @@ fn bound(time: Instant, comparison: &[u8], IdLayout(layout): IdLayout) -> Option
     let rounded_down = |micros| Time::from_postgres(micros).unix_ms;
     let (at, before) = (rounded_down(time.micros), rounded_down(time.micros.saturating_sub(1)));
     or_raise(|| match comparison {
-        b"<" => Ok(layout.last_id_until(before)),
-        b"<=" => Ok(layout.last_id_until(at)),
+        b"<" => Ok(Some(layout.last_id_until(before))),
+        b"<=" => Ok(Some(layout.last_id_until(at))),
         b">=" => Ok(layout.first_id_after(before)),
         b">" => Ok(layout.first_id_after(at)),
         other => Err(Error::new(

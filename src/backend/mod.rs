@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod citus;
+pub mod layouts;
 pub mod random;
 pub mod settings;
 pub mod shard_id;

@@ -13,7 +13,7 @@ use shardid::{Layout, Result};
 
 use crate::backend::cache::{self, Session};
 use crate::backend::transaction::{self, LockLevel};
-use crate::backend::{random, settings, shard_list};
+use crate::backend::{layouts, random, settings, shard_list};
 use crate::pg::{clock, xact};
 
 #[inline(always)]
@@ -21,6 +21,7 @@ pub fn next_id(shard: Shard, layout: Layout) -> Result<i64> {
     if xact::is_read_only() {
         xact::require_writable(c"next_id()");
     }
+    layouts::require_allowed(layout)?;
     let tick = next_tick(shard.into(), layout, LockLevel::Issuing, c"next_id()")?;
     Ok(layout.join(tick.unix_ms(), shard, tick.number()))
 }

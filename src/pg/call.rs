@@ -41,8 +41,8 @@ impl Time {
 /// An `id_layout`.
 pub struct IdLayout(pub Layout);
 
-/// An `id_parts`.
-pub struct IdParts(pub Parts);
+/// An `id_parts`: the Unix millisecond, which an old key lacks, and the other fields.
+pub struct IdParts(pub Option<i64>, pub Parts);
 
 /// The message that a type's receive function reads, whole.
 pub struct Received(pub Vec<u8>);
@@ -116,7 +116,7 @@ result!(Outcome, |outcome, call| outcome.0.into());
 
 impl_sql_translatable!(IdParts, "id_parts");
 result!(IdParts, |parts, call| {
-    let IdParts(parts) = parts;
+    let IdParts(unix_ms, parts) = parts;
     let mut columns = null_mut();
     pg_sys::get_call_result_type(call.as_mut_ptr(), null_mut(), &raw mut columns);
     // Only a superuser can alter the type, so it has these three columns.
@@ -128,7 +128,7 @@ result!(IdParts, |parts, call| {
     let tuple = pg_sys::heap_form_tuple(
         pg_sys::BlessTupleDesc(columns),
         values.as_mut_ptr(),
-        [false; 3].as_mut_ptr(),
+        [unix_ms.is_none(), false, false].as_mut_ptr(),
     );
     pg_sys::HeapTupleHeaderGetDatum((*tuple).t_data)
 });

@@ -19,26 +19,12 @@ pub struct Installation {
 
 impl Installation {
     pub fn find() -> Result<Self> {
-        // SAFETY: a catalog lookup, within a transaction.
-        let schema = unsafe { pg_sys::get_namespace_oid(SCHEMA.as_ptr(), true) };
+        let schema = schema_oid();
         Ok(Self { schema, floor: relation_oid(schema, FLOOR).ok_or_else(|| missing(FLOOR))? })
     }
 
     pub fn schema_owner(self) -> Oid {
-        // SAFETY: the tuple is a row of pg_namespace, read before it is released.
-        unsafe {
-            let tuple = pg_sys::SearchSysCache1(
-                pg_sys::SysCacheIdentifier::NAMESPACEOID as i32,
-                self.schema.into(),
-            );
-            if tuple.is_null() {
-                return Oid::INVALID;
-            }
-            let owner =
-                (*pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_namespace>(tuple)).nspowner;
-            pg_sys::ReleaseSysCache(tuple);
-            owner
-        }
+        schema_owner(self.schema)
     }
 
     /// The schema's owner counts too. It owns the sequences anyway, and a restore by a superuser
@@ -61,6 +47,49 @@ impl Installation {
         }
         Err(Error::new(Kind::NotOwner, "must be owner of extension pg_shardid")
             .detail("Only its owner may move a counter or hand a shard over."))
+    }
+}
+
+/// A column of the row with that OID, or an invalid OID if there is no such row.
+///
+/// # Safety
+/// The cache is keyed by one OID, and holds rows of type `Row`.
+unsafe fn cached_oid<Row>(cache: i32, key: Oid, column: impl Fn(&Row) -> Oid) -> Oid {
+    // SAFETY: the row is read before it is released.
+    unsafe {
+        let tuple = pg_sys::SearchSysCache1(cache, key.into());
+        let Some(row) = pg_sys::heap_tuple_get_struct::<Row>(tuple).as_ref() else {
+            return Oid::INVALID;
+        };
+        let found = column(row);
+        pg_sys::ReleaseSysCache(tuple);
+        found
+    }
+}
+
+/// Invalid if there is no schema `shardid`.
+pub fn schema_oid() -> Oid {
+    // SAFETY: a catalog lookup, within a transaction.
+    unsafe { pg_sys::get_namespace_oid(SCHEMA.as_ptr(), true) }
+}
+
+pub fn schema_owner(schema: Oid) -> Oid {
+    let owner = |row: &pg_sys::FormData_pg_namespace| row.nspowner;
+    // SAFETY: that is the cache's row.
+    unsafe { cached_oid(pg_sys::SysCacheIdentifier::NAMESPACEOID as i32, schema, owner) }
+}
+
+pub fn type_schema(type_id: Oid) -> Oid {
+    let schema = |row: &pg_sys::FormData_pg_type| row.typnamespace;
+    // SAFETY: that is the cache's row.
+    unsafe { cached_oid(pg_sys::SysCacheIdentifier::TYPEOID as i32, type_id, schema) }
+}
+
+pub fn database_owner() -> Oid {
+    let owner = |row: &pg_sys::FormData_pg_database| row.datdba;
+    // SAFETY: that is the cache's row, and only this backend's one thread uses the variable.
+    unsafe {
+        cached_oid(pg_sys::SysCacheIdentifier::DATABASEOID as i32, pg_sys::MyDatabaseId, owner)
     }
 }
 

@@ -15,6 +15,7 @@ pub mod privileges;
 pub mod report;
 pub mod row_call;
 pub mod sequence;
+pub mod stored_layouts;
 pub mod trigger;
 pub mod wal;
 pub mod xact;

@@ -52,13 +52,21 @@ pub unsafe fn guard<T>(body: impl FnOnce() -> T) -> T {
 #[inline(always)]
 pub unsafe fn run(
     call: pg_sys::FunctionCallInfo,
-    body: impl FnOnce(Arguments) -> Result<i64>,
+    body: impl FnOnce(Arguments) -> Result<Option<i64>>,
 ) -> pg_sys::Datum {
     // SAFETY: the caller's promise.
-    unsafe { guard(|| or_raise(|| body(Arguments(call))).into()) }
+    unsafe {
+        guard(|| or_raise(|| body(Arguments(call)))).map_or_else(
+            || {
+                (*call).isnull = true;
+                pg_sys::Datum::null()
+            },
+            Into::into,
+        )
+    }
 }
 
-/// Exports `$symbol` as a version 1 function that returns 8 bytes by value. `$info` must be the
+/// Exports `$symbol` as a version 1 function that returns 8 bytes by value, or null. `$info` must be the
 /// symbol with `pg_finfo_` in front.
 macro_rules! row_function {
     ($symbol:ident, $info:ident, |$arguments:pat_param| $body:expr) => {
@@ -74,8 +82,8 @@ macro_rules! row_function {
             call: pgrx::pg_sys::FunctionCallInfo,
         ) -> pgrx::pg_sys::Datum {
             #[inline(always)]
-            fn body($arguments: $crate::pg::row_call::Arguments) -> shardid::Result<i64> {
-                $body
+            fn body($arguments: $crate::pg::row_call::Arguments) -> shardid::Result<Option<i64>> {
+                $body.map(Into::into)
             }
             // SAFETY: PostgreSQL passes the call.
             unsafe { $crate::pg::row_call::run(call, body) }

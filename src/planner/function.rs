@@ -8,6 +8,8 @@ use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 use shardid::{Layout, otid};
 
 use super::tree::{Node, Shape};
+use crate::backend::layouts;
+use crate::pg::report::or_raise;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -158,6 +160,10 @@ impl Call {
 
     /// What a call with no layout means.
     fn unnamed_layout(self) -> Layout {
-        if self.function.name.starts_with("otid") { otid::LAYOUT } else { Layout::INSTAGRAM }
+        match self.function.role {
+            _ if self.function.name.starts_with("otid") => otid::LAYOUT,
+            Role::Generator => Layout::INSTAGRAM,
+            _ => or_raise(layouts::of_database),
+        }
     }
 }

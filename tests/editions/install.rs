@@ -68,6 +68,10 @@ fn the_file_of_every_release_is_updated_to_what_a_fresh_install_has() {
             Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
         let (mut db, mut history) = (server.owner(), History::default());
         db.run(file);
+        if db.holds("SELECT to_regproc('shardid.allow_layout') IS NOT NULL") {
+            db.run("SELECT shardid.allow_layout('twitter')");
+        }
+        db.run("CREATE TABLE tweets (id bigint DEFAULT next_id(6, 'twitter'))");
         db.run("CREATE TABLE t (id bigint DEFAULT next_id(5), otid otid); CREATE INDEX ON t (id_time(id))");
         history.take_all(&mut db);
         db.run("CALL shardid.release(4000, NULL)");

@@ -5,6 +5,7 @@ use std::process::Command;
 use harness::{Connection, Edition, Installation, Server, Setup, assert_increasing, output_of};
 
 const TABLES: &str = "
+    SELECT shardid.allow_layout('41/10/12@2020-02-02T02:02:02Z');
     CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5));
     CREATE TABLE tweets (id bigint PRIMARY KEY DEFAULT next_id(6, '41/10/12@2020-02-02T02:02:02Z'));
     CREATE TABLE messages (id otid PRIMARY KEY DEFAULT otid_generate());

@@ -54,9 +54,16 @@ impl Edition {
         Self::under_test() == Self::Native
     }
 
-    /// With all that it needs.
+    /// With all that it needs, and with the layouts that the tests of counters mix.
     #[track_caller]
     pub fn install(self, db: &mut Connection) {
+        self.install_with_one_layout(db);
+        db.run("SELECT shardid.allow_layout('twitter'), shardid.allow_layout('js53')");
+        db.notices();
+    }
+
+    #[track_caller]
+    pub fn install_with_one_layout(self, db: &mut Connection) {
         let mut sql = self.adapt("CREATE EXTENSION pg_shardid");
         if self == Self::Sql {
             sql += "; CREATE SCHEMA crypto; CREATE EXTENSION pgcrypto SCHEMA crypto; GRANT USAGE ON SCHEMA crypto TO PUBLIC";

@@ -17,6 +17,8 @@ pub struct Setup<'a> {
     /// Allows `set_clock`.
     pub movable_clock: bool,
     pub without_extension: bool,
+    /// Allows no layout but the database's, as in a new installation.
+    pub one_layout: bool,
     /// In place of the one under test.
     pub edition: Option<Edition>,
     /// Lines for `postgresql.conf`.
@@ -65,8 +67,11 @@ impl Setup<'_> {
         let mut admin = server.connect("postgres", "postgres");
         admin.run("CREATE ROLE owner LOGIN CREATEDB");
         admin.run("CREATE DATABASE app OWNER owner");
-        if !self.without_extension {
-            self.edition.unwrap_or_else(Edition::under_test).install(&mut server.owner());
+        let edition = self.edition.unwrap_or_else(Edition::under_test);
+        if self.one_layout {
+            edition.install_with_one_layout(&mut server.owner());
+        } else if !self.without_extension {
+            edition.install(&mut server.owner());
         }
         server
     }

@@ -25,6 +25,7 @@ fn it_works_in_another_schema_under_an_empty_search_path() {
         ),
         "5|1"
     );
+    text("SELECT shardid.allow_layout('js53')");
     assert_eq!(text("SELECT @id_json(@next_id(5, 'js53'), 'js53') -> 'shard_id'"), "5");
     assert_eq!(
         text("SELECT @id_from_base32(@id_to_base32(7)), @otid_thread_id(@otid_make('epoch', 7))"),

@@ -11,6 +11,10 @@ use harness::{
 const EARLIER: &str = "2026-12-01 00:00:00";
 const INSTALLED_VERSION: &str = "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'";
 
+/// The changelog's step after a restore.
+const ALLOW_LAYOUTS: &str =
+    "SELECT shardid.allow_layout(layout) FROM shardid.id_columns WHERE layout IS NOT NULL";
+
 /// Each holds of `contents.sql`, whichever library ran it.
 const STORED: &[&str] = &[
     "SELECT count(*) = 9 AND bool_and(parts = id_decode(id, layout)) FROM formats",
@@ -122,6 +126,7 @@ fn a_dump_of_0_1_0_restores_with_the_clock_behind() {
         server.psql(user, &fixture("0.1.0", "dump.sql"));
         assert_eq!(server.owner().text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
         assert!(server.owner().holds("SELECT to_regclass('shardid.shard_9') IS NULL"));
+        server.owner().run(ALLOW_LAYOUTS);
         assert_whole(&mut server.owner());
         let mut admin = server.connect("postgres", "postgres");
         admin.run("DROP DATABASE app (FORCE)");
@@ -135,6 +140,7 @@ fn a_dump_of_0_2_0_restores_and_its_conversions_finish() {
     server.set_clock(EARLIER);
     server.psql("owner", &fixture("0.2.0", "dump.sql"));
     let mut db = server.owner();
+    db.run(ALLOW_LAYOUTS);
     assert_whole(&mut db);
     for table in ["teams", "boards"] {
         let plan = format!("SELECT statement FROM shardid.convert_online_plan('{table}', 2)");

@@ -36,7 +36,7 @@ fn run_file(path: &Path) -> Result<(), Failed> {
     let movable_clock = records.iter().any(
         |record| matches!(record, Record::Statement { sql, .. } if sql.starts_with(session::CLOCK)),
     );
-    let server = Setup { movable_clock, ..Setup::default() }.start();
+    let server = Setup { one_layout: true, movable_clock, ..Setup::default() }.start();
     // The runner opens a connection when a record first names it, and does not pass the name on.
     let role = RefCell::new(String::from("owner"));
     let mut runner = Runner::new(|| ready(Session::open(&server, &role.borrow())));

@@ -13,6 +13,7 @@ fn server_with_table() -> (Server, Connection) {
     let mut db = server.owner();
     db.run(&format!(
         "SET TimeZone = 'Asia/Kolkata';
+         SELECT shardid.use_layout('{RECENT}');
          CREATE TABLE t (id bigint PRIMARY KEY DEFAULT next_id(5, '{RECENT}')) PARTITION BY RANGE (id)"
     ));
     (server, db)

@@ -1,6 +1,7 @@
 //! How time, shard and sequence are packed into a `bigint`.
 
 use crate::error::{Error, Result, not_negative, out_of_range};
+use crate::otid;
 use crate::shard::Shard;
 use crate::time::iso;
 
@@ -20,7 +21,7 @@ pub struct Layout(u64);
 /// The fields of an ID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parts {
-    /// When it was made, in milliseconds since 1970.
+    /// When it was made, in milliseconds since 1970. For an old key this means nothing: see [`Layout::unix_ms`].
     pub unix_ms: i64,
     /// The shard that made it.
     pub shard: i32,
@@ -150,6 +151,34 @@ impl Layout {
         self.epoch_ms() + (self.max_id() >> self.time_shift())
     }
 
+    /// The lowest number that has a time. Those below it are old keys, as a sequence makes them: they are
+    /// below 2^40, which takes 35 years at 1,000 a second, and would lie in the layout's first hour.
+    /// OTIDs have none.
+    #[inline]
+    pub fn first_id(self) -> i64 {
+        if self == otid::LAYOUT { 0 } else { (3_600_000 << self.time_shift().min(40)).min(1 << 40) }
+    }
+
+    /// The first Unix millisecond that has no old keys, which is where the generators begin.
+    #[inline]
+    pub fn first_ms(self) -> i64 {
+        self.epoch_ms() + (self.first_id() >> self.time_shift()).max(1)
+    }
+
+    /// When an ID was made, in milliseconds since 1970, or `None` for an old key.
+    ///
+    /// ```
+    /// let layout = shardid::Layout::INSTAGRAM;
+    /// assert_eq!(layout.unix_ms(11637205501278089)?, Some(1315607284721));
+    /// assert_eq!(layout.unix_ms(42)?, None);
+    /// # Ok::<(), shardid::Error>(())
+    /// ```
+    #[inline]
+    pub fn unix_ms(self, id: i64) -> Result<Option<i64>> {
+        let unix_ms = self.decode(id)?.unix_ms;
+        Ok((id >= self.first_id()).then_some(unix_ms))
+    }
+
     #[doc(hidden)]
     #[inline]
     pub fn shard(self, number: i64) -> Result<Shard> {
@@ -242,12 +271,11 @@ impl Layout {
 
     /// The lowest ID whose time is later than that millisecond, if there is one.
     pub fn first_id_after(self, unix_ms: i64) -> Option<i64> {
-        (unix_ms < self.last_ms()).then(|| self.floor(unix_ms + 1))
+        (unix_ms < self.last_ms()).then(|| self.floor(unix_ms + 1).max(self.first_id()))
     }
 
-    /// The highest ID whose time is that millisecond or earlier, if there is one.
-    pub fn last_id_until(self, unix_ms: i64) -> Option<i64> {
-        let last = self.first_id_after(unix_ms).map_or(self.max_id(), |first| first - 1);
-        (last >= 0).then_some(last)
+    /// The highest number that has no time later than that millisecond.
+    pub fn last_id_until(self, unix_ms: i64) -> i64 {
+        self.first_id_after(unix_ms).map_or(self.max_id(), |first| first - 1)
     }
 }

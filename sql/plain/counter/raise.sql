@@ -40,7 +40,7 @@ END $$;
 -- Whether a layout has IDs of a millisecond that a counter can reach.
 CREATE FUNCTION shardid._is_in_lifetime(unix_ms bigint, layout shardid._packing) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT (unix_ms OPERATOR(pg_catalog.>=) (layout).epoch_ms)
+    SELECT (unix_ms OPERATOR(pg_catalog.>=) shardid._first_ms(layout))
        AND (unix_ms OPERATOR(pg_catalog.<=) least((layout).last_ms, shardid._end_ms() OPERATOR(pg_catalog.-) 1))
 $$;
 
@@ -48,9 +48,9 @@ $$;
 CREATE FUNCTION shardid._refuse_time(unix_ms bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF unix_ms < layout.epoch_ms THEN
+    IF unix_ms < shardid._first_ms(layout) THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('layout %s does not begin until %s', layout.name, shardid._iso(layout.epoch_ms)),
+            MESSAGE = format('layout %s does not begin until %s', layout.name, shardid._iso(shardid._first_ms(layout))),
             DETAIL = format('The next ID would be of %s.', shardid._iso(unix_ms)),
             HINT = 'Check the server''s clock, or use a layout with an earlier epoch.';
     ELSIF layout.name = 'otid' THEN

@@ -11,11 +11,13 @@ fn server_with_table() -> (Server, Connection) {
     let server = Server::start();
     let mut db = server.owner();
     db.run(&format!(
-        "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT next_id(5, '{RECENT}'), at timestamptz);
+        "SELECT shardid.allow_layout('{RECENT}');
+         CREATE TABLE t (id bigint PRIMARY KEY DEFAULT next_id(5, '{RECENT}'), at timestamptz);
          INSERT INTO t SELECT FROM generate_series(1, 3);
          CREATE VIEW v AS SELECT at, id FROM t; CREATE TABLE other (id bigint);
          CREATE FUNCTION is_old(bigint) RETURNS boolean STABLE LANGUAGE sql AS 'SELECT id_time($1) < now()'"
     ));
+    db.notices();
     (server, db)
 }
 

@@ -258,15 +258,15 @@ fn what_could_change_a_result_is_left_alone() {
     db.run("SELECT * FROM flat FULL JOIN (VALUES (current_date), (NULL)) days (day) ON id_time(id) = day");
 
     // Such a row is an error when it is decoded, and must never be taken for an old or a new one.
-    db.run("CREATE TABLE strays (id bigint); INSERT INTO strays VALUES (-1), (1 << 30), (1::bigint << 60)");
-    assert_eq!(db.ints("SELECT id FROM strays WHERE id_time(id, 'js53') < now()"), [1 << 30]);
-    assert_eq!(db.ints("SELECT id FROM strays WHERE id_time(id, 'js53') > 'epoch'"), [1 << 30]);
+    db.run("CREATE TABLE strays (id bigint); INSERT INTO strays VALUES (-1), (7), (1::bigint << 40), (1::bigint << 60)");
+    assert_eq!(db.ints("SELECT id FROM strays WHERE id_time(id, 'js53') < now()"), [1 << 40]);
+    assert_eq!(db.ints("SELECT id FROM strays WHERE id_time(id, 'js53') > 'epoch'"), [1 << 40]);
     db.run("SET plan_cache_mode = force_generic_plan");
     for condition in ["< now()", "> 'epoch'", "< current_date", "> date 'epoch'"] {
         db.run(&format!(
             "DEALLOCATE ALL; PREPARE q AS SELECT id FROM strays WHERE id_time(id, $1) {condition}"
         ));
-        assert_eq!(db.ints("EXECUTE q ('js53')"), [1 << 30], "{condition}");
+        assert_eq!(db.ints("EXECUTE q ('js53')"), [1 << 40], "{condition}");
     }
 
     let query = "SELECT count(*) FROM flat WHERE id_time(id) = now()";

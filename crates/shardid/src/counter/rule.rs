@@ -36,7 +36,7 @@ impl Rule for Layout {
 
     #[inline]
     fn lifetime_ms(&self) -> (i64, i64) {
-        (self.epoch_ms(), self.last_ms().min(Tick::END_MS - 1))
+        (self.first_ms(), self.last_ms().min(Tick::END_MS - 1))
     }
 
     fn outside_lifetime(&self, unix_ms: i64) -> Error {
