@@ -1,17 +1,5 @@
 -- What keeps columns from becoming bigint. All of it is found before anything changes.
 
--- The name of the bigint copy that an online conversion keeps of a column.
-CREATE FUNCTION shardid._shadow_name(column_name name) RETURNS name
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ('shardid_new_' || column_name)::name
-$$;
-
--- Whether an online conversion has begun to copy a column.
-CREATE FUNCTION shardid._has_shadow(tbl regclass, column_name name) RETURNS boolean
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT EXISTS (SELECT FROM pg_attribute WHERE attrelid = tbl AND attname = shardid._shadow_name(column_name))
-$$;
-
 -- Why a column cannot become bigint, and the cures.
 CREATE FUNCTION shardid._widening_blockers(relation regclass, number smallint) RETURNS TABLE (cause text, cure text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
@@ -41,6 +29,7 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = ANY (ARRAY[row_type.oid, row_type.typarray])
         JOIN pg_class holder ON (d.classid, d.objid) = ('pg_class'::regclass, holder.oid)
         WHERE row_type.oid = c.reltype AND d.objsubid > 0 AND holder.relkind IN ('r', 'p', 'm')
+          AND NOT shardid._is_scaffolding(holder.relnamespace)
         UNION ALL
         SELECT format('comes from the type %s', c.reloftype::regtype), 'Widen it with ALTER TYPE ... CASCADE first.'
         WHERE c.reloftype <> 0
@@ -93,15 +82,15 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- All that keeps a set of columns from becoming bigint.
-CREATE FUNCTION shardid._blockers(relations regclass[], columns name[])
+CREATE FUNCTION shardid._blockers(columns shardid._column[])
 RETURNS TABLE (tbl regclass, object text, problem text, cure text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT attrelid::regclass, pg_describe_object('pg_class'::regclass, attrelid, attnum),
            format('column %I of %s %s', attname, attrelid::regclass, cause), cure
-    FROM shardid._attributes(relations, columns), shardid._widening_blockers(attrelid::regclass, attnum)
+    FROM shardid._attributes(columns), shardid._widening_blockers(attrelid::regclass, attnum)
     UNION
     SELECT shardid._relation_of(catalog, object), described, format('%s depends on a column that must widen, and %s', described, cause), cure
-    FROM shardid._dependents(relations, columns), pg_describe_object(catalog, object, 0) described,
+    FROM shardid._dependents(columns), pg_describe_object(catalog, object, 0) described,
          shardid._dependent_blockers(catalog, object, kind, circular)
 $$;
 
@@ -118,16 +107,16 @@ BEGIN
 END $$;
 
 -- Refuses a widening with everything that blocks it.
-CREATE FUNCTION shardid._check_widening(subject text, relations regclass[], columns name[]) RETURNS void
+CREATE FUNCTION shardid._check_widening(subject text, columns shardid._column[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     call record;
 BEGIN
     PERFORM shardid._refuse(format('cannot widen %s, and the columns that refer to them, to bigint', subject), array_agg(problem), array_agg(cure))
-    FROM shardid._blockers(relations, columns);
+    FROM shardid._blockers(columns);
 
     -- PostgreSQL would raise this too, but only once the tables were rewritten.
-    FOR call IN SELECT * FROM shardid._stored_integer_calls(relations, columns) LOOP
+    FOR call IN SELECT * FROM shardid._stored_integer_calls(columns) LOOP
         RAISE undefined_function USING
             MESSAGE = format('function %s does not exist', call.needed),
             DETAIL = format('The %s passes %s to %s, and that column must become bigint.', call.object, call.argument, call.called),

@@ -19,10 +19,14 @@ END $$;
 -- The statement that creates a policy.
 CREATE FUNCTION shardid._policy_definition(policy oid) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT concat(format('CREATE POLICY %I ON %s', polname, polrelid::regclass), CASE WHEN NOT polpermissive THEN ' AS RESTRICTIVE' END,
-                  ' FOR ', CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
-                  ' TO ', (SELECT string_agg(CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END, ', ') FROM unnest(polroles) role),
-                  ' USING (' || pg_get_expr(polqual, polrelid) || ')', ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
+    SELECT concat(format('CREATE POLICY %I ON %s', polname, polrelid::regclass),
+                  CASE WHEN NOT polpermissive THEN ' AS RESTRICTIVE' END,
+                  ' FOR ', CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+                                       WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+                  ' TO ', (SELECT string_agg(CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END, ', ')
+                           FROM unnest(polroles) role),
+                  ' USING (' || pg_get_expr(polqual, polrelid) || ')',
+                  ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
     FROM pg_policy WHERE oid = policy
 $$;
 
@@ -54,7 +58,8 @@ BEGIN
             SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid))
             FROM pg_constraint WHERE oid = object)
         WHEN 'default value' THEN (
-            SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I SET DEFAULT %s', adrelid::regclass, attname, pg_get_expr(adbin, adrelid))
+            SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I SET DEFAULT %s',
+                          adrelid::regclass, attname, pg_get_expr(adbin, adrelid))
             FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum) WHERE d.oid = object)
     END;
 END $$;
@@ -83,7 +88,8 @@ $$;
 -- When a trigger or a rule fires, as ALTER TABLE says it.
 CREATE FUNCTION shardid._firing_mode(mode "char") RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE mode WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END
+    SELECT CASE mode WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS'
+                     ELSE 'ENABLE' END
 $$;
 
 -- The statements that make an object again, with its owner, grants, comments and options.
@@ -96,23 +102,30 @@ BEGIN
     IF NOT shardid._is_cloned_trigger(catalog, object) THEN
         RETURN NEXT shardid._definition(catalog, object);
     END IF;
-    IF kind IN ('view', 'materialized view', 'function', 'procedure', 'statistics object') AND pg_get_userbyid(owner) <> current_user THEN
+    IF kind IN ('view', 'materialized view', 'function', 'procedure', 'statistics object')
+       AND pg_get_userbyid(owner) <> current_user THEN
         RETURN NEXT format('ALTER %s OWNER TO %s', named, owner);
     END IF;
 
     IF kind IN ('view', 'materialized view') THEN
-        RETURN QUERY SELECT shardid._privileges('TABLE ' || oid::regclass, relacl, acldefault('r', owner), owner) FROM pg_class WHERE oid = object;
-        RETURN QUERY SELECT shardid._column_properties(object::regclass, attnum) FROM pg_attribute WHERE attrelid = object AND attnum > 0;
+        RETURN QUERY SELECT shardid._privileges('TABLE ' || oid::regclass, relacl, acldefault('r', owner), owner)
+        FROM pg_class WHERE oid = object;
+        RETURN QUERY SELECT shardid._column_properties(object::regclass, attnum)
+        FROM pg_attribute WHERE attrelid = object AND attnum > 0;
     ELSIF kind IN ('function', 'procedure') THEN
-        RETURN QUERY SELECT shardid._privileges(named, proacl, acldefault('f', owner), owner) FROM pg_proc WHERE oid = object;
+        RETURN QUERY SELECT shardid._privileges(named, proacl, acldefault('f', owner), owner)
+        FROM pg_proc WHERE oid = object;
     ELSIF kind = 'trigger' THEN
-        RETURN QUERY SELECT format('ALTER TABLE ONLY %s %s TRIGGER %I', tgrelid::regclass, shardid._firing_mode(tgenabled), tgname)
+        RETURN QUERY SELECT format('ALTER TABLE ONLY %s %s TRIGGER %I',
+                                   tgrelid::regclass, shardid._firing_mode(tgenabled), tgname)
         FROM pg_trigger WHERE oid = object AND tgenabled <> 'O';
     ELSIF kind = 'rule' THEN
-        RETURN QUERY SELECT format('ALTER TABLE %s %s RULE %I', ev_class::regclass, shardid._firing_mode(ev_enabled), rulename)
+        RETURN QUERY SELECT format('ALTER TABLE %s %s RULE %I',
+                                   ev_class::regclass, shardid._firing_mode(ev_enabled), rulename)
         FROM pg_rewrite WHERE oid = object AND ev_enabled <> 'O';
     ELSIF kind = 'statistics object' THEN
-        RETURN QUERY SELECT format('ALTER %s SET STATISTICS %s', named, stxstattarget) FROM pg_statistic_ext WHERE oid = object AND stxstattarget >= 0;
+        RETURN QUERY SELECT format('ALTER %s SET STATISTICS %s', named, stxstattarget)
+        FROM pg_statistic_ext WHERE oid = object AND stxstattarget >= 0;
     ELSIF kind = 'index' THEN
         RETURN QUERY SELECT shardid._index_properties(object::regclass);
         RETURN;

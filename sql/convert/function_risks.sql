@@ -1,7 +1,7 @@
 -- The functions that would fail on a 64-bit key.
 
 -- The functions that name a table or are its trigger, with its columns from a set.
-CREATE FUNCTION shardid._functions_near(relations regclass[], columns name[])
+CREATE FUNCTION shardid._functions_near(columns shardid._column[])
 RETURNS TABLE (routine oid, tbl regclass, source text, names name[])
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     WITH routines AS MATERIALIZED (
@@ -10,10 +10,10 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         WHERE l.lanname NOT IN ('c', 'internal') AND p.pronamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'shardid')
           AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
           -- An online conversion drops its own.
-          AND p.proname !~ '^shardid_new_'
+          AND p.proname !~ '^shardid_new_' AND NOT shardid._is_scaffolding(p.pronamespace)
     ), held AS MATERIALIZED (
         SELECT relation, name, lower(c.relname) COLLATE "C" AS table_name
-        FROM unnest(relations, columns) h (relation, name) JOIN pg_class c ON c.oid = relation
+        FROM unnest(columns) JOIN pg_class c ON c.oid = relation
     ), mentions AS (
         SELECT r.oid, relation, name
         FROM (SELECT DISTINCT oid, word[1] COLLATE "C" AS word
@@ -29,15 +29,15 @@ $$;
 -- The functions that open sessions must compile again after a widening, with a statement that makes them. A session
 -- keeps the types that it first saw in a PL/pgSQL function, for NEW.id as for users.id%TYPE, and would fail on every
 -- later call. Any ALTER makes all sessions compile the function again, so this one changes nothing.
-CREATE FUNCTION shardid._compiled_functions(relations regclass[], columns name[])
+CREATE FUNCTION shardid._compiled_functions(columns shardid._column[])
 RETURNS TABLE (tbl regclass, object text, statement text, allowed boolean)
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT f.tbl, pg_describe_object('pg_proc'::regclass, p.oid, 0),
            format('ALTER ROUTINE %s SECURITY %s', p.oid::regprocedure, CASE WHEN prosecdef THEN 'DEFINER' ELSE 'INVOKER' END),
            pg_has_role(proowner, 'USAGE') AND has_schema_privilege(pronamespace, 'USAGE')
     FROM shardid._functions_near(
-             relations || ARRAY(SELECT object::regclass FROM shardid._dependents(relations, columns) WHERE kind IN ('view', 'materialized view')),
-             columns) f
+             columns || ARRAY(SELECT (object, NULL)::shardid._column FROM shardid._dependents(columns)
+                              WHERE kind IN ('view', 'materialized view'))) f
     JOIN pg_proc p ON p.oid = f.routine JOIN pg_language l ON l.oid = p.prolang
     WHERE l.lanname = 'plpgsql' ORDER BY p.oid
 $$;
@@ -82,11 +82,11 @@ WHEN syntax_error_or_access_rule_violation OR invalid_schema_name THEN
 END $$;
 
 -- The functions that would fail on 64-bit values in a set of columns.
-CREATE FUNCTION shardid._function_risks(relations regclass[], columns name[], path text)
+CREATE FUNCTION shardid._function_risks(columns shardid._column[], path text)
 RETURNS TABLE (tbl regclass, object text, problem text, cure text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT f.tbl, described, described || ' ' || risk.problem, risk.cure
-    FROM shardid._functions_near(relations, columns) f, pg_describe_object('pg_proc'::regclass, f.routine, 0) described,
+    FROM shardid._functions_near(columns) f, pg_describe_object('pg_proc'::regclass, f.routine, 0) described,
     LATERAL (
         SELECT format('has an integer for a key in %s', string_agg(name, ', ' ORDER BY name)),
                'Use bigint there. To change a parameter or the result, drop the function and create it again.'
@@ -108,10 +108,10 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- Checks the SQL functions around columns that have just been widened.
-CREATE FUNCTION shardid._warn_of_broken_bodies(relations regclass[], columns name[], path text) RETURNS void
+CREATE FUNCTION shardid._warn_of_broken_bodies(columns shardid._column[], path text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._warn(format('%s no longer runs: %s', pg_describe_object('pg_proc'::regclass, routine, 0), error),
                           'Change it, or what it calls, to bigint.'::text)
-    FROM shardid._functions_near(relations, columns), shardid._body_error(routine, path) error WHERE error IS NOT NULL;
+    FROM shardid._functions_near(columns), shardid._body_error(routine, path) error WHERE error IS NOT NULL;
 END $$;

@@ -5,7 +5,8 @@ CREATE FUNCTION shardid._table_tree(tbl regclass) RETURNS SETOF regclass
 LANGUAGE plpgsql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    WITH RECURSIVE tree (relid) AS (SELECT tbl::oid UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = relid)
+    WITH RECURSIVE tree (relid) AS (
+        SELECT tbl::oid UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = relid)
     SELECT relid::regclass FROM tree;
 END $$;
 
@@ -23,7 +24,8 @@ BEGIN
         RAISE undefined_table USING MESSAGE = format('relation with OID %s does not exist', tbl::oid);
     ELSIF class.relkind NOT IN ('r', 'p') THEN
         RAISE wrong_object_type USING
-            MESSAGE = format('cannot convert %s, which is not a table', pg_describe_object('pg_class'::regclass, tbl, 0)),
+            MESSAGE = format('cannot convert %s, which is not a table',
+                             pg_describe_object('pg_class'::regclass, tbl, 0)),
             HINT = 'Convert the table that holds the rows.';
     ELSIF class.relispartition THEN
         RAISE wrong_object_type USING
@@ -50,19 +52,26 @@ BEGIN
     RETURN CASE base WHEN 0 THEN type_id::regtype ELSE shardid._base_type(base) END;
 END $$;
 
--- Whether a type is an integer too small for an ID.
+-- Whether a type is an integer too small for an ID, or an array of such.
 CREATE FUNCTION shardid._is_narrow(type_id oid) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN shardid._base_type(type_id) IN ('int2'::regtype, 'int4'::regtype);
+    RETURN shardid._base_type(type_id) = ANY ('{int2,int4,int2[],int4[]}'::regtype[]);
 END $$;
+
+-- The type that takes the place of a narrow one.
+CREATE FUNCTION shardid._wide_type(type_id oid) RETURNS regtype
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE typcategory WHEN 'A' THEN 'int8[]' ELSE 'int8' END::regtype FROM pg_type WHERE oid = type_id
+$$;
 
 -- A table that a column refers to by a foreign key, or null.
 CREATE FUNCTION shardid._referred_table(tbl regclass, number smallint) RETURNS regclass
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (
-        SELECT min(confrelid)::regclass FROM pg_constraint WHERE conrelid = tbl AND contype = 'f' AND number = ANY (conkey));
+        SELECT min(confrelid)::regclass FROM pg_constraint
+        WHERE conrelid = tbl AND contype = 'f' AND number = ANY (conkey));
 END $$;
 
 -- The named column or else the primary key, if it can hold IDs.
@@ -82,23 +91,30 @@ BEGIN
         RAISE feature_not_supported USING
             MESSAGE = format('table %s has a composite primary key', tbl),
             DETAIL = format('Its columns are %s.', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum)
-                                                    FROM pg_attribute WHERE attrelid = tbl AND attnum = ANY (primary_key))),
-            HINT = CASE WHEN own IS NULL THEN 'Each is a foreign key. Convert the tables that they refer to, and they are widened too.'
-                        ELSE format('Name the one that is to hold the IDs with column_name: %s. A foreign key needs none.', own) END;
+                                                    FROM pg_attribute
+                                                    WHERE attrelid = tbl AND attnum = ANY (primary_key))),
+            HINT = CASE WHEN own IS NULL THEN 'Each is a foreign key. '
+                                                'Convert the tables that they refer to, and they are widened too.'
+                        ELSE format('Name the one that is to hold the IDs with column_name: %s. '
+                                    'A foreign key needs none.', own) END;
     END IF;
 
     SELECT * INTO key FROM pg_attribute
-    WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped AND coalesce(attname = column_name, attnum = primary_key[1]);
+    WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped
+      AND coalesce(attname = column_name, attnum = primary_key[1]);
     IF NOT FOUND THEN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of table %s does not exist', column_name, tbl),
-            HINT = 'Give the name as it is stored, without double quotes. A layout goes fourth, or as layout => ''twitter''.';
+            HINT = 'Give the name as it is stored, without double quotes. '
+                   'A layout goes fourth, or as layout => ''twitter''.';
     ELSIF shardid._base_type(key.atttypid) NOT IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
        OR key.atttypid = '@extschema@.otid'::regtype THEN
         RAISE datatype_mismatch USING
-            MESSAGE = format('cannot convert column %I of %s, which is of type %s', key.attname, tbl, key.atttypid::regtype),
+            MESSAGE = format('cannot convert column %I of %s, which is of type %s',
+                             key.attname, tbl, key.atttypid::regtype),
             DETAIL = 'Existing keys are kept, so they must be smallint, integer or bigint.',
-            HINT = 'Add a bigint column, fill it with next_id or the native edition''s id_backfill, and name it with column_name.';
+            HINT = 'Add a bigint column, fill it with next_id or the native edition''s id_backfill, '
+                   'and name it with column_name.';
     ELSIF key.attgenerated <> '' THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot convert column %I of %s, which is a generated column', key.attname, tbl),

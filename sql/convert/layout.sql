@@ -15,7 +15,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- The cast keeps a user's own next_id(integer) from being chosen.
     SELECT '@extschema@.next_id(' || CASE
         WHEN layout::text = 'instagram' THEN coalesce(shard_id::text || '::bigint', '')
-        ELSE format('%s::bigint, %L::%s', coalesce(shard_id::text, 'shardid.current_shard()'), layout, pg_typeof(layout))
+        ELSE format('%s::bigint, %L::%s', coalesce(shard_id::text, 'shardid.current_shard()'),
+                    layout, pg_typeof(layout))
     END || ')'
 $$;
 
@@ -24,7 +25,8 @@ CREATE FUNCTION shardid._presets_reading(id bigint, within interval) RETURNS TAB
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT name, made_at
     FROM shardid.layouts preset,
-         LATERAL (SELECT CASE WHEN id BETWEEN 0 AND preset.max_id THEN @extschema@.id_time(id, preset.layout) END) AS key (made_at)
+         LATERAL (SELECT CASE WHEN id BETWEEN 0 AND preset.max_id THEN @extschema@.id_time(id, preset.layout) END)
+             AS key (made_at)
     WHERE made_at BETWEEN clock_timestamp() - within AND clock_timestamp() + interval '1 hour'
 $$;
 
@@ -66,7 +68,8 @@ BEGIN
     SELECT epoch, last_time INTO span FROM shardid.describe(layout);
     IF present NOT BETWEEN span.epoch AND span.last_time THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = CASE WHEN present < span.epoch THEN format('layout %s does not begin until %s', layout, span.epoch)
+            MESSAGE = CASE WHEN present < span.epoch
+                           THEN format('layout %s does not begin until %s', layout, span.epoch)
                            ELSE format('layout %s ended at %s', layout, span.last_time) END,
             HINT = 'Choose a layout whose epoch is in the past, and whose time bits reach into the future.';
     ELSIF NOT shardid._is_allowed(layout) THEN
@@ -76,12 +79,13 @@ BEGIN
 END $$;
 
 -- Keys, each with the given layout, or else the one that it already has, or else null.
-CREATE FUNCTION shardid._key_layouts(tables regclass[], keys name[], given @extschema@.id_layout)
+CREATE FUNCTION shardid._key_layouts(keys shardid._column[], given @extschema@.id_layout)
 RETURNS TABLE (tbl regclass, key name, layout @extschema@.id_layout)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- Where the view cannot tell, layout_of says why.
-    SELECT k.tbl, k.key, coalesce(given, known.layout, CASE WHEN known.tbl IS NOT NULL THEN shardid.layout_of(k.tbl, k.key) END)
-    FROM unnest(tables, keys) WITH ORDINALITY k (tbl, key, position)
+    SELECT k.tbl, k.key,
+           coalesce(given, known.layout, CASE WHEN known.tbl IS NOT NULL THEN shardid.layout_of(k.tbl, k.key) END)
+    FROM unnest(keys) WITH ORDINALITY k (tbl, key, position)
     LEFT JOIN LATERAL (SELECT * FROM shardid.id_columns WHERE tbl = k.tbl AND column_name = k.key LIMIT 1) known ON true
     ORDER BY k.position
 $$;

@@ -11,8 +11,10 @@ BEGIN
     FROM shardid._presets_reading(highest, interval '1 year');
     RAISE invalid_parameter_value USING
         MESSAGE = format('existing keys of %s lie in the future of layout %s', tbl, layout),
-        DETAIL = CASE WHEN highest > last_id THEN format('The highest is %s, and this layout ends at %s.', highest, last_id)
-                      ELSE format('The highest is %s, which reads as %s.', highest, @extschema@.id_time(highest, layout)) END,
+        DETAIL = CASE WHEN highest > last_id
+                      THEN format('The highest is %s, and this layout ends at %s.', highest, last_id)
+                      ELSE format('The highest is %s, which reads as %s.',
+                                  highest, @extschema@.id_time(highest, layout)) END,
         HINT = coalesce('They look like the present under layout => ' || presets || '.',
                         'No preset reads them as the present. Pass the layout that made them, or look for stray keys.');
 END $$;
@@ -34,15 +36,18 @@ BEGIN
     END IF;
 
     lead := @extschema@.id_time(highest, layout) + interval '1 millisecond' - present;
-    IF shard IS NOT NULL AND (pg_has_role((SELECT extowner FROM pg_extension WHERE extname = 'pg_shardid'), 'USAGE')
-                              OR pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'shardid'), 'USAGE')) THEN
-        RETURN format('SELECT shardid.advance(%s::bigint, %s::bigint, %L::%s)', shard, highest, layout, pg_typeof(layout));
+    IF shard IS NOT NULL
+       AND (pg_has_role((SELECT extowner FROM pg_extension WHERE extname = 'pg_shardid'), 'USAGE')
+            OR pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'shardid'), 'USAGE')) THEN
+        RETURN format('SELECT shardid.advance(%s::bigint, %s::bigint, %L::%s)',
+                      shard, highest, layout, pg_typeof(layout));
     ELSIF lead <= interval '2 seconds' THEN
         -- A busy table's newest key is of this very moment. Waiting it out needs no privilege.
         RETURN format('SELECT pg_catalog.pg_sleep(%s)', extract(epoch FROM lead));
     ELSIF shard IS NULL THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('existing keys of %s are %s ahead of the clock, and shardid.shard_id is not set', tbl, lead),
+            MESSAGE = format('existing keys of %s are %s ahead of the clock, and shardid.shard_id is not set',
+                             tbl, lead),
             HINT = 'Set shardid.shard_id, so that its counter can be moved past them, or wait that long.';
     END IF;
     RAISE insufficient_privilege USING

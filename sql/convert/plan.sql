@@ -17,65 +17,63 @@ $$;
 
 -- Checks keys, and gives the layout and the default of those that have yet to convert. Returns the keys that have
 -- something left to change, after every check and warning.
-CREATE FUNCTION shardid._prepare_keys(
-    tables regclass[], keys name[], shard_id bigint, given_layout @extschema@.id_layout, whole regnamespace, path text)
+CREATE FUNCTION shardid._prepare_keys(job shardid._conversion, caller text)
 RETURNS TABLE (tbl regclass, key name, layout @extschema@.id_layout, new_default text, overtake text, probe text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    shard CONSTANT bigint := coalesce(shard_id, shardid._shard_if_set());
-    subject CONSTANT text := coalesce('the keys of schema ' || whole, format('the values of column %I of %s', keys[1], tables[1]));
+    shard CONSTANT bigint := coalesce(job.shard_id, shardid._shard_if_set());
+    subject CONSTANT text := coalesce('schema ' || job.whole, job.keys[1].relation::text);
+    more CONSTANT boolean := shardid._narrow_columns(job.also) <> '{}';
     highest bigint;
     first_id bigint;
-    pending_tables regclass[];
-    pending_keys name[];
+    pending shardid._column[];
     first_ids bigint[];
 BEGIN
-    PERFORM shardid._present_id(shard, given_layout) WHERE given_layout IS NOT NULL;
-    PERFORM shardid._check_convertible(t) FROM unnest(tables) t;
-    PERFORM shardid._check_widening(subject, relations, columns) FROM shardid._narrow_columns(tables, keys);
+    PERFORM shardid._present_id(shard, job.layout) WHERE job.layout IS NOT NULL;
+    PERFORM shardid._check_convertible(relation) FROM unnest(job.keys);
+    PERFORM shardid._check_widening('the keys of ' || subject, shardid._narrow_columns(job.keys || job.also));
 
-    FOR tbl, key, layout IN SELECT * FROM shardid._key_layouts(tables, keys, given_layout) LOOP
-        highest := shardid._evaluate(format('SELECT pg_catalog.max(%I) FROM %s', key, tbl), path);
+    FOR tbl, key, layout IN SELECT * FROM shardid._key_layouts(job.keys, job.layout) LOOP
+        highest := shardid._evaluate(format('SELECT pg_catalog.max(%I) FROM %s', key, tbl), job.path);
         layout := coalesce(layout, shardid._infer_layout(tbl, highest));
         first_id := greatest(shardid._present_id(shard, layout), highest);
         overtake := shardid._overtake(tbl, highest, shard, layout);
-        new_default := shardid._next_id_call(shard_id, layout);
-        CONTINUE WHEN NOT EXISTS (SELECT FROM shardid._default_steps(tbl, key, new_default))
-                  AND (shardid._narrow_columns(ARRAY[tbl], ARRAY[key])).relations = '{}';
+        new_default := shardid._next_id_call(job.shard_id, layout);
+        CONTINUE WHEN NOT more AND NOT EXISTS (SELECT FROM shardid._default_steps(tbl, key, new_default))
+                  AND shardid._narrow_columns(ARRAY[(tbl, key)::shardid._column]) = '{}';
 
-        PERFORM shardid._check_accepts(tbl, key, first_id, path);
+        PERFORM shardid._check_accepts(tbl, key, first_id, job.path);
         -- Taking one ID shows that this server may issue for the shard and that the column's domain
         -- allows it. It also leaves the counter above the old keys, whatever the clock does next.
         probe := (SELECT format('SELECT %s::%s', new_default, CASE WHEN shardid._is_narrow(atttypid) THEN 'int8'::regtype ELSE atttypid::regtype END)
                   FROM pg_attribute WHERE attrelid = tbl AND attname = key AND shard IS NOT NULL);
-        pending_tables := array_append(pending_tables, tbl);
-        pending_keys := array_append(pending_keys, key);
+        pending := array_append(pending, (tbl, key)::shardid._column);
         first_ids := array_append(first_ids, first_id);
         RETURN NEXT;
     END LOOP;
 
-    IF pending_tables IS NOT NULL THEN
-        PERFORM shardid._warn(problem, cure) FROM shardid._risks(pending_tables, pending_keys, first_ids, whole, path);
+    IF pending IS NOT NULL THEN
+        PERFORM shardid._warn(problem, cure) FROM shardid._risks(pending, first_ids, job.whole, job.path);
         IF shard IS NULL THEN
             RAISE WARNING 'shardid.shard_id is not set'
-                USING HINT = format('Inserts into %s will fail in sessions that do not have it.', coalesce('schema ' || whole, tables[1]::text));
+                USING HINT = format('Inserts into %s will fail in sessions that do not have it.', subject);
         END IF;
     END IF;
 END $$;
 
 -- The steps that convert keys in one transaction.
-CREATE FUNCTION shardid._plan(
-    tables regclass[], keys name[], shard_id bigint, layout @extschema@.id_layout, whole regnamespace, path text)
+CREATE FUNCTION shardid._plan(job shardid._conversion, caller text)
 RETURNS TABLE (step integer, statement text, lock text, relations regclass[], rewrites boolean, scans boolean)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._refuse('cannot convert while an online conversion is unfinished'::text,
                            array_agg(format('column %I of %s has a copy', name, relation)),
                            ARRAY['Finish it with shardid.convert_online_plan, or call shardid.convert_online_cancel.'])
-    FROM shardid._narrow_columns(tables, keys), unnest(relations, columns) c (relation, name) WHERE shardid._has_shadow(relation, name);
+    FROM unnest(shardid._narrow_columns(job.keys || job.also))
+    WHERE EXISTS (SELECT FROM pg_trigger
+                  WHERE tgrelid = relation AND (tgname = 'shardid_capture' OR tgname ^@ '~shardid_new_'));
 
-    WITH pending AS MATERIALIZED (SELECT * FROM shardid._prepare_keys(tables, keys, shard_id, layout, whole, path) WITH ORDINALITY),
-    narrow AS MATERIALIZED (
-        SELECT n.* FROM (SELECT array_agg(tbl), array_agg(key) FROM pending) p (tables, keys), shardid._narrow_columns(p.tables, p.keys) n)
+    WITH pending AS MATERIALIZED (SELECT * FROM shardid._prepare_keys(job, caller) WITH ORDINALITY),
+    narrow AS MATERIALIZED (SELECT * FROM shardid._narrow_columns(job.keys || job.also) columns)
     SELECT row_number() OVER (ORDER BY phase, position, part)::int, statement, lock, array_remove(locked, NULL), rewrites, scans FROM (
         -- The highest key is read under this lock.
         SELECT 1, ordinality, 0::bigint, format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl), 'ACCESS EXCLUSIVE',
@@ -86,23 +84,23 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         SELECT 3, min(ordinality), 0, probe, NULL, '{}', false, false FROM pending WHERE probe IS NOT NULL GROUP BY probe
         UNION ALL
         SELECT 4, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, false
-        FROM narrow, shardid._drop_steps(relations, columns) WITH ORDINALITY
+        FROM narrow, shardid._drop_steps(columns) WITH ORDINALITY
         UNION ALL
         SELECT 5, ordinality, 0, statement, 'ACCESS EXCLUSIVE', locked, rewrites, rewrites
-        FROM narrow, shardid._widening_steps(relations, columns) WITH ORDINALITY
+        FROM narrow, shardid._widening_steps(columns) WITH ORDINALITY
         UNION ALL
         SELECT 6, pending.ordinality, s.ordinality, statement, lock, relations, false, false
         FROM pending, shardid._default_steps(tbl, key, new_default) WITH ORDINALITY s
         UNION ALL
         SELECT CASE WHEN fills THEN 10 ELSE 7 END, ordinality, 0, statement, 'ACCESS EXCLUSIVE', ARRAY[relation], false, fills
-        FROM narrow, shardid._recreate_steps(relations, columns) WITH ORDINALITY
+        FROM narrow, shardid._recreate_steps(columns) WITH ORDINALITY
         UNION ALL
         SELECT 8, ordinality, 0, statement, NULL, '{}', false, false
-        FROM narrow, shardid._compiled_functions(relations, columns) WITH ORDINALITY WHERE allowed
+        FROM narrow, shardid._compiled_functions(columns) WITH ORDINALITY WHERE allowed
         UNION ALL
         -- A change of type throws away the column's statistics, and extended ones that include it.
         SELECT 9, attrelid::bigint, 0, format('ANALYZE %s', attrelid::regclass), 'SHARE UPDATE EXCLUSIVE', ARRAY[attrelid::regclass], false, false
-        FROM narrow, shardid._attributes(relations, columns) WHERE attinhcount = 0 GROUP BY attrelid
+        FROM narrow, shardid._attributes(columns) WHERE attinhcount = 0 GROUP BY attrelid
     ) steps (phase, position, part, statement, lock, locked, rewrites, scans)
     ORDER BY 1
 $$;

@@ -40,12 +40,14 @@ BEGIN
     RETURN QUERY
     SELECT statement FROM (
         SELECT grantor, min(ordinality) AS position, format('GRANT %s ON %s TO %s%s',
-                   string_agg(concat(privilege_type, ' (' || quote_ident(column_name) || ')'), ', ' ORDER BY ordinality), target,
+                   string_agg(concat(privilege_type, ' (' || quote_ident(column_name) || ')'), ', '
+                              ORDER BY ordinality), target,
                    CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
                    CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) AS command
         FROM aclexplode(nullif(acl::text, '{}')::aclitem[]) WITH ORDINALITY GROUP BY grantor, grantee, is_grantable
     ) grants, unnest(CASE WHEN grantor = owner THEN ARRAY[command] ELSE ARRAY[
-        format('SET LOCAL ROLE %s', grantor::regrole), command, format('SET LOCAL role = %L', current_setting('role'))] END)
+        format('SET LOCAL ROLE %s', grantor::regrole), command,
+        format('SET LOCAL role = %L', current_setting('role'))] END)
         WITH ORDINALITY s (statement, part)
     ORDER BY position, part;
 END $$;
@@ -55,7 +57,8 @@ END $$;
 CREATE FUNCTION shardid._privileges(target text, acl aclitem[], built_in aclitem[], owner regrole) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    defaults CONSTANT aclitem[] := ARRAY(SELECT unnest(defaclacl) FROM pg_default_acl WHERE pg_get_userbyid(defaclrole) = current_user);
+    defaults CONSTANT aclitem[] := ARRAY(
+        SELECT unnest(defaclacl) FROM pg_default_acl WHERE pg_get_userbyid(defaclrole) = current_user);
 BEGIN
     IF acl IS NOT NULL OR EXISTS (SELECT FROM pg_default_acl WHERE pg_get_userbyid(defaclrole) = current_user) THEN
         RETURN QUERY
@@ -91,9 +94,11 @@ CREATE FUNCTION shardid._index_properties(index regclass) RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT statement FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid, unnest(ARRAY[
         format('ALTER INDEX %s SET (', index) || shardid._option_list(c.reloptions) || ')',
-        (SELECT format('ALTER INDEX %s SET TABLESPACE %I', index, spcname) FROM pg_tablespace WHERE oid = c.reltablespace),
+        (SELECT format('ALTER INDEX %s SET TABLESPACE %I', index, spcname)
+         FROM pg_tablespace WHERE oid = c.reltablespace),
         CASE WHEN indisclustered THEN format('ALTER TABLE %s CLUSTER ON %I', indrelid::regclass, relname) END,
-        CASE WHEN indisreplident THEN format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', indrelid::regclass, relname) END]) statement
+        CASE WHEN indisreplident
+             THEN format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', indrelid::regclass, relname) END]) statement
     WHERE i.indexrelid = index AND statement IS NOT NULL
     UNION ALL
     SELECT format('ALTER INDEX %s ALTER COLUMN %s SET STATISTICS %s', index, attnum, attstattarget)
@@ -102,5 +107,6 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._comments('pg_class'::regclass, index::oid, 0)
     UNION ALL
     SELECT shardid._comments('pg_constraint'::regclass, refobjid, 0)
-    FROM pg_depend WHERE (classid, objid, refclassid, deptype) = ('pg_class'::regclass, index, 'pg_constraint'::regclass, 'i')
+    FROM pg_depend
+    WHERE (classid, objid, refclassid, deptype) = ('pg_class'::regclass, index, 'pg_constraint'::regclass, 'i')
 $$;

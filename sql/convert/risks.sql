@@ -9,11 +9,11 @@ $$;
 -- The integer columns that seem to hold keys without a foreign key. A column is taken to hold a key if its name ends in
 -- the key's own, as manager_staff_id does, or in that of its table, or if a column beside it names a type. When a whole
 -- schema converts, any _id may.
-CREATE FUNCTION shardid._loose_columns(tables regclass[], keys name[], whole regnamespace)
+CREATE FUNCTION shardid._loose_columns(keys shardid._column[], whole regnamespace)
 RETURNS TABLE (tbl regclass, object text, problem text, cure text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH endings AS MATERIALIZED (
-        SELECT k.tbl, ending COLLATE "C" FROM unnest(tables, keys) k (tbl, key) JOIN pg_class c ON c.oid = k.tbl,
+        SELECT k.tbl, ending COLLATE "C" FROM unnest(keys) k (tbl, key) JOIN pg_class c ON c.oid = k.tbl,
              shardid._snake_case(c.relname) plural,
              unnest(ARRAY[nullif(shardid._snake_case(k.key), 'id'), plural || '_id', regexp_replace(plural, 's$', '') || '_id',
                           regexp_replace(plural, 'es$', '') || '_id', regexp_replace(plural, 'ies$', 'y') || '_id']) ending
@@ -24,7 +24,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
           AND a.attnum > 0 AND a.attinhcount = 0 AND a.atttypid = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
           AND shardid._referred_table(c.oid::regclass, a.attnum) IS NULL AND NOT shardid._is_generated(c.oid::regclass, a.attnum, false)
           AND (c.oid, a.attname) NOT IN (
-              SELECT r.relation::oid, r.column_name FROM unnest(tables, keys) k (tbl, key), shardid._reached_columns(k.tbl, k.key) r)
+              SELECT r.relation::oid, r.name FROM unnest(shardid._reached_columns(keys)) r)
+          AND NOT shardid._is_scaffolding(c.relnamespace)
     ), named AS (
         SELECT attrelid, attnum, min(endings.tbl::text) AS holder
         FROM loose, string_to_array(name, '_') words, generate_subscripts(words, 1) first
@@ -44,16 +45,16 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- The casts and checks that may fail on 64-bit values in a set of columns.
-CREATE FUNCTION shardid._expression_risks(relations regclass[], columns name[])
+CREATE FUNCTION shardid._expression_risks(columns shardid._column[])
 RETURNS TABLE (tbl regclass, object text, problem text, cure text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._relation_of(catalog, object), described, format('%s narrows a key in %s', described, narrowing),
            'Remove the cast, or cast to bigint.'
-    FROM (SELECT * FROM shardid._stored_uses(relations, columns)
+    FROM (SELECT * FROM shardid._stored_uses(columns)
           UNION ALL
           -- A view on a view is taken to call a key by the name that it has in its table.
-          SELECT catalog, object, shardid._definition(catalog, object), ARRAY(SELECT DISTINCT unnest(columns))
-          FROM shardid._dependents(relations, columns) WHERE depth > 1) uses,
+          SELECT catalog, object, shardid._definition(catalog, object), ARRAY(SELECT DISTINCT name FROM unnest(columns))
+          FROM shardid._dependents(columns) WHERE depth > 1) uses,
          pg_describe_object(catalog, object, 0) described, shardid._integer_cast(definition, names) narrowing
     -- Functions are read apart, and checks are either tried or listed below.
     WHERE narrowing IS NOT NULL AND catalog NOT IN ('pg_proc'::regclass, 'pg_constraint'::regclass)
@@ -61,7 +62,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- A policy or a default often reads the present tenant or user from a setting. The default of a key itself is replaced.
     SELECT shardid._relation_of(catalog, object), described, format('%s may take a key from %s, which cannot hold a new ID', described, origin),
            'If it does, use bigint there.'
-    FROM shardid._stored_uses(relations, columns), pg_describe_object(catalog, object, 0) described, LATERAL (
+    FROM shardid._stored_uses(columns), pg_describe_object(catalog, object, 0) described, LATERAL (
         SELECT 'a cast to ' || type[1] FROM regexp_match(definition, '[)]::(integer|smallint)\M') type
         WHERE type IS NOT NULL AND shardid._integer_cast(definition, names) IS NULL
         UNION
@@ -74,7 +75,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT conrelid::regclass, pg_describe_object('pg_constraint'::regclass, oid, 0),
            format('check constraint %I of %s tests a key together with other columns', conname, conrelid::regclass),
            format('See that %s holds for values near 2^62.', pg_get_expr(conbin, conrelid))
-    FROM shardid._column_constraints(relations, columns)
+    FROM shardid._column_constraints(columns)
     WHERE contype = 'c' AND cardinality(conkey) > 1 AND coninhcount = 0 AND conname !~ '^shardid_new_'
 $$;
 
@@ -89,32 +90,31 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- All that may break when keys take IDs near the given ones.
-CREATE FUNCTION shardid._risks(tables regclass[], keys name[], ids bigint[], whole regnamespace, path text)
+CREATE FUNCTION shardid._risks(keys shardid._column[], ids bigint[], whole regnamespace, path text)
 RETURNS TABLE (tbl regclass, object text, problem text, cure text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH held AS (
-        SELECT array_agg(relation) AS relations, array_agg(column_name) AS columns
-        FROM (SELECT DISTINCT r.* FROM unnest(tables, keys) k (tbl, key), shardid._reached_columns(k.tbl, k.key) r) reached
+        SELECT * FROM shardid._reached_columns(keys) columns
     ), narrow AS MATERIALIZED (
-        SELECT * FROM shardid._narrow_columns(tables, keys)
+        SELECT * FROM shardid._narrow_columns(keys) columns
     ), owned AS MATERIALIZED (
         -- These are read, and their checks are run, only for whoever may convert them.
-        SELECT * FROM unnest(tables, keys, ids) k (tbl, key, id) WHERE pg_has_role(shardid._owner_of('pg_class'::regclass, k.tbl::oid), 'USAGE')
+        SELECT * FROM unnest(keys, ids) k (tbl, key, id) WHERE pg_has_role(shardid._owner_of('pg_class'::regclass, k.tbl::oid), 'USAGE')
     )
-    SELECT risk.* FROM held, shardid._function_risks(relations, columns, path) risk
-    UNION SELECT risk.* FROM held, shardid._expression_risks(relations, columns) risk
-    UNION SELECT * FROM shardid._loose_columns(tables, keys, whole)
+    SELECT risk.* FROM held, shardid._function_risks(columns, path) risk
+    UNION SELECT risk.* FROM held, shardid._expression_risks(columns) risk
+    UNION SELECT * FROM shardid._loose_columns(keys, whole)
     UNION SELECT risk.* FROM owned, shardid._neighbour_risks(tbl, key, id, path) risk
     UNION SELECT tbl, risk.* FROM owned, shardid._negative_keys(tbl, key, path) risk
     UNION
     SELECT relation, 'publication ' || quote_ident(p.pubname), format('logical replication will not widen the subscribers'' copies of %s', relation),
            'Change their columns to bigint first, or replication stops at the first new ID.'
-    FROM narrow, unnest(relations) relation
+    FROM narrow, unnest(columns)
     JOIN pg_publication_tables p ON format('%I.%I', p.schemaname, p.tablename) = relation::text
     UNION
     SELECT tbl, object, format('%s belongs to another role, and may fail in sessions that ran it before the conversion', object),
            format('Right after the conversion, have its owner run %s, or reconnect those sessions.', statement)
-    FROM narrow, shardid._compiled_functions(relations, columns) WHERE NOT allowed
+    FROM narrow, shardid._compiled_functions(columns) WHERE NOT allowed
     ORDER BY 3
 $$;
 
@@ -131,17 +131,17 @@ RETURNS TABLE (tbl regclass, object text, problem text, cure text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH found AS MATERIALIZED (SELECT * FROM shardid._schema_keys(schema)),
     chosen AS (
-        SELECT array_agg(tbl) AS tables, array_agg(key) AS keys,
+        SELECT array_agg((tbl, key)::shardid._column) AS keys,
                array_agg(@extschema@.id_floor(now(), coalesce(layout, shardid.layout()))) AS ids
-        FROM (SELECT array_agg(tbl), array_agg(key) FROM found WHERE key IS NOT NULL) k (tables, keys),
-             shardid._key_layouts(k.tables, k.keys, NULL::@extschema@.id_layout)
-    ), narrow AS (SELECT n.* FROM chosen, shardid._narrow_columns(tables, keys) n)
+        FROM (SELECT array_agg((tbl, key)::shardid._column) FROM found WHERE key IS NOT NULL) k (keys),
+             shardid._key_layouts(k.keys, NULL::@extschema@.id_layout)
+    ), narrow AS (SELECT columns FROM chosen, shardid._narrow_columns(keys) columns)
     SELECT tbl, 'table ' || tbl, problem, cure FROM found WHERE key IS NULL
     UNION ALL
-    SELECT b.tbl, b.object, 'the conversion is refused, because ' || b.problem, b.cure FROM narrow, shardid._blockers(relations, columns) b
+    SELECT b.tbl, b.object, 'the conversion is refused, because ' || b.problem, b.cure FROM narrow, shardid._blockers(columns) b
     UNION ALL
     SELECT c.tbl, c.object, format('the conversion is refused, because %s passes %s to %s', c.object, argument, called), format('Create %s.', needed)
-    FROM narrow, shardid._stored_integer_calls(relations, columns) c
+    FROM narrow, shardid._stored_integer_calls(columns) c
     UNION ALL
-    SELECT risk.* FROM chosen, shardid._risks(tables, keys, ids, schema, path) risk
+    SELECT risk.* FROM chosen, shardid._risks(keys, ids, schema, path) risk
 $$;

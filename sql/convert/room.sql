@@ -59,8 +59,10 @@ DECLARE
     other record;
 BEGIN
     FOR other IN
-        SELECT r.relation, r.column_name, r.number FROM shardid._reached_columns(tbl, key) r JOIN pg_class c ON c.oid = r.relation
-        WHERE (NOT r.inherited OR c.relkind = 'p')
+        SELECT r.attrelid::regclass AS relation, r.attname AS column_name, r.attnum AS number
+        FROM shardid._attributes(shardid._reached_columns(ARRAY[(tbl, key)::shardid._column])) r
+        JOIN pg_class c ON c.oid = r.attrelid
+        WHERE (r.attinhcount = 0 OR c.relkind = 'p')
           -- Another role's checks are code that the caller never chose to run.
           AND c.relowner = (SELECT relowner FROM pg_class WHERE oid = tbl)
           -- Under a table that is partitioned by the column, most partitions are meant for old keys.
@@ -68,7 +70,7 @@ BEGIN
               SELECT FROM pg_partition_ancestors(c.oid) above
               JOIN pg_partitioned_table p ON p.partrelid = above.relid AND p.partstrat <> 'h'
               JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.partrelid, p.partattrs[0])
-              WHERE above.relid <> c.oid AND a.attname = r.column_name)
+              WHERE above.relid <> c.oid AND a.attname = r.attname)
     LOOP
         relation := other.relation;
         object := pg_describe_object('pg_class'::regclass, other.relation, other.number);

@@ -34,20 +34,20 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- The objects that use a set of columns, with their text and the columns that each uses.
-CREATE FUNCTION shardid._stored_uses(relations regclass[], columns name[])
+CREATE FUNCTION shardid._stored_uses(columns shardid._column[])
 RETURNS TABLE (catalog regclass, object oid, definition text, names name[])
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT u.catalog, u.object, shardid._definition(u.catalog, u.object), array_agg(a.attname)
-    FROM shardid._attributes(relations, columns) a, shardid._users_of('pg_class'::regclass, a.attrelid, a.attnum) u
+    FROM shardid._attributes(columns) a, shardid._users_of('pg_class'::regclass, a.attrelid, a.attnum) u
     GROUP BY u.catalog, u.object
 $$;
 
 -- The calls in views, indexes and the like that would not resolve after a widening.
-CREATE FUNCTION shardid._stored_integer_calls(relations regclass[], columns name[])
+CREATE FUNCTION shardid._stored_integer_calls(columns shardid._column[])
 RETURNS TABLE (tbl regclass, object text, called regprocedure, argument text, needed text)
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._relation_of(catalog, object), pg_describe_object(catalog, object, 0), call.*
-    FROM shardid._stored_uses(relations, columns), shardid._integer_calls(definition, names) call
+    FROM shardid._stored_uses(columns), shardid._integer_calls(definition, names) call
     -- This tells a call from the other places where a list of columns follows a name.
     WHERE EXISTS (
         SELECT FROM pg_depend d WHERE (d.refclassid, d.refobjid) = ('pg_proc'::regclass, call.called)

@@ -42,19 +42,19 @@ BEGIN
 END $$;
 
 -- The steps that drop what depends on a set of columns.
-CREATE FUNCTION shardid._drop_steps(relations regclass[], columns name[])
+CREATE FUNCTION shardid._drop_steps(columns shardid._column[])
 RETURNS TABLE (statement text, relation regclass)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT statement, shardid._relation_of(catalog, object)
-    FROM shardid._dependents(relations, columns), shardid._removal(catalog, object) statement
+    FROM shardid._dependents(columns), shardid._removal(catalog, object) statement
     WHERE statement IS NOT NULL ORDER BY depth DESC, catalog, object
 $$;
 
 -- The steps that make again what depends on a set of columns.
-CREATE FUNCTION shardid._recreate_steps(relations regclass[], columns name[])
+CREATE FUNCTION shardid._recreate_steps(columns shardid._column[])
 RETURNS TABLE (statement text, relation regclass, fills boolean)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT statement, shardid._relation_of(catalog, object), fills FROM shardid._dependents(relations, columns),
+    SELECT statement, shardid._relation_of(catalog, object), fills FROM shardid._dependents(columns),
     LATERAL (
         SELECT *, false FROM shardid._recreation(catalog, object, kind) WITH ORDINALITY
         UNION ALL
@@ -82,7 +82,7 @@ BEGIN
 END $$;
 
 -- The steps that make a set of columns bigint, with one rewrite for each table.
-CREATE FUNCTION shardid._widening_steps(relations regclass[], columns name[])
+CREATE FUNCTION shardid._widening_steps(columns shardid._column[])
 RETURNS TABLE (statement text, locked regclass[], rewrites boolean)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT statement, locked, rewrites FROM (
@@ -90,14 +90,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT 1, relation::oid, 0::bigint, format('ALTER TABLE %s %s', relation, changes), ARRAY(
                    SELECT shardid._table_tree(relation)
                    UNION SELECT unnest(ARRAY[conrelid, confrelid])::regclass
-                         FROM shardid._column_constraints(array_fill(relation, ARRAY[cardinality(names)]), names) WHERE contype = 'f'
+                         FROM shardid._column_constraints(own) WHERE contype = 'f'
                    ORDER BY 1), true
-        FROM (SELECT attrelid::regclass, array_agg(attname), string_agg(format('ALTER COLUMN %I TYPE bigint', attname), ', ' ORDER BY attnum)
-              FROM shardid._attributes(relations, columns) WHERE attinhcount = 0 GROUP BY attrelid) widened (relation, names, changes)
+        FROM (SELECT attrelid::regclass, array_agg((attrelid, attname)::shardid._column),
+                     string_agg(format('ALTER COLUMN %I TYPE %s', attname, shardid._wide_type(atttypid)), ', ' ORDER BY attnum)
+              FROM shardid._attributes(columns) WHERE attinhcount = 0 GROUP BY attrelid) widened (relation, own, changes)
         UNION ALL
         -- What a rebuilt index loses: its statistics targets, and on a partition all that was its own.
         SELECT 2, index::oid, part, statement, ARRAY[i.indrelid::regclass], false
-        FROM shardid._column_indexes(relations, columns) index JOIN pg_index i ON i.indexrelid = index JOIN pg_class c ON c.oid = index,
+        FROM shardid._column_indexes(columns) index JOIN pg_index i ON i.indexrelid = index JOIN pg_class c ON c.oid = index,
         LATERAL (
             SELECT format('SELECT shardid._rename_partition_index(%L::regclass, %L::regclass, %L::name)',
                           i.indrelid::regclass, pg_partition_root(index), c.relname), 0

@@ -4,7 +4,7 @@
 CREATE FUNCTION shardid._tables_around(tbl regclass, relations regclass[], columns name[]) RETURNS regclass[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(SELECT unnest(tbl || relations)
-                 UNION SELECT unnest(ARRAY[conrelid, confrelid])::regclass FROM shardid._column_constraints(relations, columns) WHERE contype = 'f'
+                 UNION SELECT unnest(ARRAY[conrelid, confrelid])::regclass FROM shardid._column_constraints(shardid._paired(relations, columns)) WHERE contype = 'f'
                  ORDER BY 1)
 $$;
 
@@ -51,7 +51,7 @@ DECLARE
     again CONSTANT text := 'Drop it before the conversion and create it again afterwards, or use shardid.convert.';
 BEGIN
     PERFORM shardid._refuse(format('cannot convert %s online', tbl), array_agg(problem), array_agg(cure)) FROM (
-        SELECT b.* FROM (SELECT attrelid::regclass, array_agg(attname) FROM shardid._attributes(relations, columns) GROUP BY attrelid) t (relation, names),
+        SELECT b.* FROM (SELECT attrelid::regclass, array_agg(attname) FROM shardid._attributes(shardid._paired(relations, columns)) GROUP BY attrelid) t (relation, names),
                         shardid._online_table_blockers(relation, names) b
         UNION ALL
         SELECT format('table %s has a foreign key that must be made again, and is partitioned or belongs to another role', c.oid::regclass),
@@ -60,16 +60,16 @@ BEGIN
         WHERE c.oid <> ALL (tbl || relations) AND (c.relkind = 'p' OR NOT pg_has_role(c.relowner, 'USAGE'))
         UNION ALL
         SELECT format('column %I of %s is an identity or generated column', attname, attrelid::regclass), 'Drop its identity or expression first.'
-        FROM shardid._attributes(relations, columns) WHERE (attidentity <> '' OR attgenerated <> '') AND (attrelid, attname) <> (tbl, key)
+        FROM shardid._attributes(shardid._paired(relations, columns)) WHERE (attidentity <> '' OR attgenerated <> '') AND (attrelid, attname) <> (tbl, key)
         UNION ALL
         SELECT format('index %s is invalid, deferrable, an exclusion constraint or of an operator class for narrow integers', index), again
-        FROM shardid._column_indexes(relations, columns) index JOIN pg_index i ON i.indexrelid = index JOIN pg_class c ON c.oid = index
+        FROM shardid._column_indexes(shardid._paired(relations, columns)) index JOIN pg_index i ON i.indexrelid = index JOIN pg_class c ON c.oid = index
         WHERE NOT indisvalid AND c.relname !~ '^shardid_new_' OR NOT indimmediate OR indisexclusion OR EXISTS (
             SELECT FROM unnest(i.indkey, i.indclass) part (number, class) JOIN pg_opclass o ON o.oid = class AND NOT o.opcdefault
-            JOIN shardid._attributes(relations, columns) a ON (a.attrelid, a.attnum) = (i.indrelid, number))
+            JOIN shardid._attributes(shardid._paired(relations, columns)) a ON (a.attrelid, a.attnum) = (i.indrelid, number))
         UNION ALL
         SELECT format('%s %s', pg_describe_object(catalog, object, 0), cause), cure
-        FROM shardid._dependents(relations, columns), LATERAL (
+        FROM shardid._dependents(shardid._paired(relations, columns)), LATERAL (
             SELECT 'would be filled again under the lock', again
             WHERE kind IN ('materialized view', 'index') AND (SELECT relispopulated FROM pg_class WHERE oid = shardid._relation_of(catalog, object))
             UNION
@@ -98,7 +98,7 @@ END $$;
 CREATE FUNCTION shardid._positional_functions(relations regclass[], columns name[]) RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT pg_describe_object('pg_proc'::regclass, routine, 0)
-    FROM shardid._functions_near(relations, columns) JOIN pg_proc p ON p.oid = routine,
+    FROM shardid._functions_near(shardid._paired(relations, columns)) JOIN pg_proc p ON p.oid = routine,
          shardid._name_pattern(ARRAY(SELECT relname FROM pg_class WHERE oid = ANY (relations))) tables
     WHERE source ~* ('\minsert\s+into\s+' || tables || '[\s(]*\m(values|select|table|with|overriding)\M')
        OR source ~* '\minsert\s+into\s[^;]*(\mselect|\mvalues\s*[(]|,)\s*([\w"]+[.])?[*]'
@@ -131,7 +131,7 @@ BEGIN
         HINT = 'Have the application retry, and renew its connections right after the swap.';
     RAISE WARNING 'the conversion needs up to % of free disk, and writes at least as much WAL',
         pg_size_pretty((SELECT sum(pg_relation_size(t) * 1.25 + pg_indexes_size(t)) FROM unnest(tables) t)::bigint
-                       + (SELECT coalesce(sum(pg_relation_size(i)), 0) FROM shardid._column_indexes(relations, columns) i)::bigint) USING
+                       + (SELECT coalesce(sum(pg_relation_size(i)), 0) FROM shardid._column_indexes(shardid._paired(relations, columns)) i)::bigint) USING
         DETAIL = 'Each row gets a new version, and each index on a widened column is built again.';
     PERFORM shardid._warn(format('each batch briefly holds up the writers of %s, to keep its triggers and rules from firing', t),
                           'A role that may set session_replication_role avoids that, but for those that are enabled ALWAYS or REPLICA.'::text)

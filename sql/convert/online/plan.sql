@@ -4,7 +4,7 @@
 CREATE FUNCTION shardid._try_finish(tbl regclass, key name, path text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF (shardid._narrow_columns(ARRAY[tbl], ARRAY[key])).relations <> '{}'
+    IF (shardid._narrow_pairs(ARRAY[tbl], ARRAY[key])).relations <> '{}'
        OR EXISTS (SELECT FROM shardid._notes(tbl, key) WHERE unvalidated IS NOT NULL) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the online conversion of %s is not finished', tbl),
@@ -34,7 +34,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH widened AS (SELECT *, shardid._is_filled(relation, name) AS filled FROM unnest(relations, columns) WITH ORDINALITY c (relation, name)),
     indexes AS (SELECT * FROM shardid._shadow_indexes(relations, columns) WHERE NOT valid),
     validations (relation, name) AS (
-        SELECT conrelid::regclass, conname FROM shardid._column_constraints(relations, columns)
+        SELECT conrelid::regclass, conname FROM shardid._column_constraints(shardid._paired(relations, columns))
         WHERE contype IN ('c', 'f') AND convalidated AND conname !~ '^shardid_new_'
         UNION SELECT relation, unvalidated FROM shardid._notes(tbl, key) WHERE unvalidated IS NOT NULL),
     steps (phase, statement, strong, locked, rewrites, scans) AS (
@@ -69,9 +69,9 @@ DECLARE
     swap text;
 BEGIN
     PERFORM shardid._check_isolation();
-    SELECT * INTO narrow FROM shardid._narrow_columns(tables, keys);
+    SELECT * INTO narrow FROM shardid._narrow_pairs(tables, keys);
     swap := (SELECT format('CALL shardid._online_swap(%L::regclass, %L::name, %L::bigint, %L::%s)', p.tbl, p.key, shard_id, p.layout, pg_typeof(p.layout))
-             FROM shardid._prepare_keys(tables, keys, shard_id, layout, NULL::regnamespace, path) p);
+             FROM shardid._prepare_keys(shardid._table_conversion(tables[1], shard_id, keys[1], layout, NULL::text[], NULL::text[], path), NULL::text) p);
     IF swap IS NOT NULL THEN
         PERFORM shardid._check_online(tables[1], keys[1], narrow.relations, narrow.columns);
         PERFORM shardid._warn_of_online(narrow.relations, narrow.columns) WHERE narrow.relations <> '{}';
@@ -84,7 +84,8 @@ CREATE FUNCTION shardid.convert_online_plan(
     tbl regclass, shard_id bigint, column_name name DEFAULT NULL, layout @extschema@.id_layout DEFAULT NULL)
 RETURNS TABLE (step integer, statement text, lock text, relations regclass[], rewrites boolean, scans boolean)
 LANGUAGE sql AS $$
-    SELECT plan.* FROM shardid._table_key(tbl, column_name), shardid._convert_online_plan(tables, keys, shard_id, layout, shardid._callers_path()) plan
+    SELECT plan.* FROM shardid._table_conversion(tbl, shard_id, column_name, layout, NULL::pg_catalog.text[], NULL::pg_catalog.text[], shardid._callers_path()) job,
+        shardid._convert_online_plan(ARRAY[tbl], ARRAY[job.keys[1].name], job.shard_id, job.layout, shardid._callers_path()) plan
 $$;
 
 -- shardid.convert_online_cancel, given the caller's search_path.
@@ -98,7 +99,7 @@ BEGIN
     PERFORM shardid._check_convertible(tbl);
     LOOP
         WITH copied AS (
-            SELECT DISTINCT r.relation, r.column_name FROM pg_attribute a, shardid._reached_columns(tbl, a.attname) r
+            SELECT DISTINCT r.relation, r.column_name FROM pg_attribute a, shardid._reached_pairs(tbl, a.attname) r
             WHERE a.attrelid = tbl AND a.attnum > 0 AND shardid._has_shadow(r.relation, r.column_name))
         -- The copy's check and indexes go with it.
         SELECT ARRAY(SELECT relation FROM copied),

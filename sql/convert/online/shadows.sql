@@ -69,9 +69,9 @@ SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = po
     SELECT index, i.indrelid::regclass, name::name,
            format('CREATE %sINDEX CONCURRENTLY %I ON %s USING %I %s', CASE WHEN i.indisunique THEN 'UNIQUE ' END, name, i.indrelid::regclass, amname, body),
            built, coalesce((SELECT indisvalid FROM pg_index WHERE indexrelid = built), false)
-    FROM shardid._column_indexes(relations, columns) index
+    FROM shardid._column_indexes(shardid._paired(relations, columns)) index
     JOIN pg_index i ON i.indexrelid = index JOIN pg_class c ON c.oid = index JOIN pg_am am ON am.oid = c.relam,
-    LATERAL (SELECT ARRAY(SELECT attname FROM shardid._attributes(relations, columns) WHERE attrelid = i.indrelid)) own (names),
+    LATERAL (SELECT ARRAY(SELECT attname FROM shardid._attributes(shardid._paired(relations, columns)) WHERE attrelid = i.indrelid)) own (names),
     concat(' WHERE ' || pg_get_expr(i.indpred, i.indrelid)) predicate,
     format('CREATE %sINDEX %I ON %s USING %I ', CASE WHEN i.indisunique THEN 'UNIQUE ' END, c.relname, i.indrelid::regclass, amname) head,
     substr(pg_get_indexdef(index), length(head) + 1) tail,
@@ -96,6 +96,60 @@ LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
            (SELECT conname FROM pg_constraint WHERE conrelid = n.conrelid AND shardid._note_name(conname) = n.conname AND NOT convalidated)
     FROM pg_constraint n
     WHERE n.conname ~ '^shardid_validate_' AND n.conrelid IN (
-        SELECT unnest(ARRAY[relation::oid, c.conrelid]) FROM shardid._reached_columns(tbl, key) LEFT JOIN pg_constraint c ON c.confrelid = relation)
+        SELECT unnest(ARRAY[relation::oid, c.conrelid]) FROM shardid._reached_pairs(tbl, key) LEFT JOIN pg_constraint c ON c.confrelid = relation)
     ORDER BY n.oid
+$$;
+
+-- The name of the bigint copy that an online conversion keeps of a column.
+CREATE FUNCTION shardid._shadow_name(column_name name) RETURNS name
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ('shardid_new_' || column_name)::name
+$$;
+
+-- Whether an online conversion has begun to copy a column.
+CREATE FUNCTION shardid._has_shadow(tbl regclass, column_name name) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM pg_attribute WHERE attrelid = tbl AND attname = shardid._shadow_name(column_name))
+$$;
+
+-- The parsed form of a view, rule, policy, trigger or function, which alone tells its expressions' types.
+CREATE FUNCTION shardid._stored_tree(catalog regclass, object oid) RETURNS SETOF text
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ev_action::text FROM pg_rewrite
+    WHERE catalog = 'pg_rewrite'::regclass AND oid = object OR catalog = 'pg_class'::regclass AND ev_class = object AND ev_type = '1'
+    UNION ALL SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object
+    UNION ALL SELECT tgqual::text FROM pg_trigger WHERE catalog = 'pg_trigger'::regclass AND oid = object
+    -- PostgreSQL 13 has no prosqlbody.
+    UNION ALL SELECT concat(proargdefaults, to_jsonb(p) ->> 'prosqlbody') FROM pg_proc p WHERE catalog = 'pg_proc'::regclass AND oid = object
+$$;
+
+-- Whether an object's printed definition lists the columns of a row type by position. PostgreSQL prints a function in
+-- FROM with a name for each column of its result, and ROW and a row's literal with a value for each. Those lists go by
+-- position. A constant of 16 bytes is an empty array.
+CREATE FUNCTION shardid._lists_columns_of(catalog regclass, object oid, row_type oid) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM shardid._stored_tree(catalog, object) tree
+        WHERE tree ~ format('(:funcexpr [{]\w+ (:funcid \d+ )?:\w+type|:row_typeid) (%1$s) '
+                            '|:consttype (%1$s) [^{}]*:constisnull false :location \S+ :constvalue (?!16 )',
+                            array_to_string(shardid._types_over(row_type), '|')))
+$$;
+
+-- Two arrays, of tables and of names, as a set of columns.
+CREATE FUNCTION shardid._paired(relations regclass[], columns name[]) RETURNS shardid._column[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT (relation, name)::shardid._column FROM unnest(relations, columns) c (relation, name))
+$$;
+
+-- The narrow columns that keys reach, as two arrays.
+CREATE FUNCTION shardid._narrow_pairs(tables regclass[], keys name[], OUT relations regclass[], OUT columns name[])
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(array_agg(relation), '{}'), coalesce(array_agg(name), '{}')
+    FROM unnest(shardid._narrow_columns(shardid._paired(tables, keys)))
+$$;
+
+-- The columns that a key reaches, as rows.
+CREATE FUNCTION shardid._reached_pairs(tbl regclass, key name) RETURNS TABLE (relation regclass, column_name name)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM unnest(shardid._reached_columns(ARRAY[(tbl, key)::shardid._column]))
 $$;

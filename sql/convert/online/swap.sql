@@ -83,7 +83,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
            || ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (true) NOT VALID', conrelid::regclass, shardid._note_name(conname))
                     WHERE convalidated AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.conrelid AND conname = shardid._note_name(c.conname)))
            || ARRAY(SELECT shardid._comments('pg_constraint'::regclass, c.oid, 0))
-    FROM shardid._column_constraints(relations, columns) c
+    FROM shardid._column_constraints(shardid._paired(relations, columns)) c
     WHERE contype IN ('c', 'f') AND conname !~ '^shardid_new_'
     ORDER BY c.oid
 $$;
@@ -106,18 +106,18 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH widened AS (SELECT * FROM unnest(relations, columns) c (relation, name)),
          indexes AS MATERIALIZED (SELECT * FROM shardid._shadow_indexes(relations, columns)),
          constraints AS MATERIALIZED (SELECT * FROM shardid._constraint_swap(relations, columns))
-    SELECT ARRAY(SELECT statement FROM shardid._drop_steps(relations, columns))
+    SELECT ARRAY(SELECT statement FROM shardid._drop_steps(shardid._paired(relations, columns)))
         || ARRAY(SELECT removal FROM constraints)
         || ARRAY(SELECT shardid._shadow_trigger_removal(relation, name) FROM widened)
         -- The copies of indexes that were dropped or changed meanwhile.
         || ARRAY(SELECT format('DROP INDEX %s', copy)
-                 FROM shardid._column_indexes(relations, ARRAY(SELECT shardid._shadow_name(name) FROM widened)) copy
+                 FROM shardid._column_indexes(shardid._paired(relations, ARRAY(SELECT shardid._shadow_name(name) FROM widened))) copy
                  WHERE copy NOT IN (SELECT built FROM indexes UNION SELECT index FROM indexes))
         || ARRAY(SELECT shardid._column_swap(relation, name) FROM widened)
         || ARRAY(SELECT shardid._index_swap(index, built) FROM indexes)
         || ARRAY(SELECT unnest(recreation) FROM constraints)
-        || ARRAY(SELECT statement FROM shardid._recreate_steps(relations, columns))
-        || ARRAY(SELECT statement FROM shardid._compiled_functions(relations, columns) WHERE allowed)
+        || ARRAY(SELECT statement FROM shardid._recreate_steps(shardid._paired(relations, columns)))
+        || ARRAY(SELECT statement FROM shardid._compiled_functions(shardid._paired(relations, columns)) WHERE allowed)
 $$;
 
 -- One attempt to swap every copy in, and to set the key's default. Every statement is made before the first strong lock
@@ -135,9 +135,9 @@ DECLARE
     columns name[];
 BEGIN
     PERFORM shardid._check_isolation();
-    SELECT * INTO relations, columns FROM shardid._narrow_columns(ARRAY[tbl], ARRAY[key]);
+    SELECT * INTO relations, columns FROM shardid._narrow_pairs(ARRAY[tbl], ARRAY[key]);
     PERFORM shardid._hold_definitions(shardid._tables_around(tbl, relations, columns));
-    SELECT * INTO relations, columns FROM shardid._narrow_columns(ARRAY[tbl], ARRAY[key]);
+    SELECT * INTO relations, columns FROM shardid._narrow_pairs(ARRAY[tbl], ARRAY[key]);
     IF relations = '{}' AND NOT EXISTS (SELECT FROM shardid._default_steps(tbl, key, new_default)) THEN
         RETURN true;
     END IF;
@@ -145,7 +145,7 @@ BEGIN
     IF shardid._has_older_snapshot(relations, columns) THEN
         RETURN false;
     END IF;
-    PERFORM shardid._check_widening(format('the values of column %I of %s', key, tbl), relations, columns);
+    PERFORM shardid._check_widening(format('the values of column %I of %s', key, tbl), shardid._paired(relations, columns));
     PERFORM shardid._check_online(tbl, key, relations, columns);
     -- Any waiting for the clock is done here, and little is left of it under the lock.
     PERFORM shardid._execute(statement, path) FROM unnest(passing) statement;
@@ -153,7 +153,7 @@ BEGIN
     RETURN shardid._try(
         -- A query locks a view before its tables. So does this, by a change that changes nothing.
         ARRAY(SELECT format('ALTER VIEW %s OWNER TO %s', object::regclass, shardid._owner_of(catalog, object))
-              FROM shardid._dependents(relations, columns) WHERE kind = 'view' ORDER BY depth DESC)
+              FROM shardid._dependents(shardid._paired(relations, columns)) WHERE kind = 'view' ORDER BY depth DESC)
         || shardid._exclusive_locks(shardid._tables_around(tbl, relations, columns))
         || passing
         || shardid._swap_statements(relations, columns)
@@ -175,6 +175,6 @@ BEGIN
         attempts := shardid._pause(tbl, attempts);
     END LOOP;
     COMMIT;
-    PERFORM shardid._warn_of_broken_bodies(pg_catalog.array_agg(relation), pg_catalog.array_agg(column_name), shardid._callers_path())
-    FROM shardid._reached_columns(tbl, key);
+    PERFORM shardid._warn_of_broken_bodies(shardid._paired(pg_catalog.array_agg(relation), pg_catalog.array_agg(column_name)), shardid._callers_path())
+    FROM shardid._reached_pairs(tbl, key);
 END $$;
