@@ -3,22 +3,15 @@
 --- The next ID of a shard
 CREATE FUNCTION @extschema@.next_id(shard_id bigint) RETURNS bigint
 @native LANGUAGE c AS 'MODULE_PATHNAME', 'next_id_wrapper'
--- This one is _next_id with its layout as a constant.
+-- _next_id's steps, with a constant layout that the planner works into them.
 @plain LANGUAGE plpgsql AS $$
 DECLARE
     tick bigint := CASE WHEN shardid._is_allowed('instagram')
                         THEN shardid._draw(shard_id, shardid._read_layout('instagram'))
                         ELSE shardid._refuse_layout('instagram') END;
-    admitted boolean;
 BEGIN
-    IF tick IS NULL THEN
-        admitted := shardid._admit('next_id()');
-        tick := pg_catalog.nextval(shardid._sequence(
-            CASE WHEN shardid._may_draw(shard_id, shardid._read_layout('instagram'))
-                 THEN shardid._counter(shard_id) ELSE shardid._check_draw(shard_id, shardid._read_layout('instagram')) END));
-    END IF;
-    IF NOT shardid._is_usable(tick, shardid._read_layout('instagram')) THEN
-        tick := shardid._raise(shardid._counter(shard_id), tick, shardid._read_layout('instagram'));
+    IF NOT shardid._accepts(tick, shard_id, shardid._read_layout('instagram')) THEN
+        tick := shardid._redraw(tick, shard_id, shardid._read_layout('instagram'));
     END IF;
     RETURN shardid._pack(tick, shard_id, shardid._read_layout('instagram'));
 END $$;
@@ -63,21 +56,22 @@ CREATE FUNCTION @extschema@.otid_generate() RETURNS @extschema@.otid
 DECLARE
     tick bigint;
 BEGIN
-    IF pg_catalog.current_setting('transaction_read_only') OPERATOR(pg_catalog.=) 'on' THEN
+    IF NOT shardid._is_writable() THEN
         RETURN @extschema@.otid_generate(pg_catalog.clock_timestamp());
-    ELSIF shardid._admit('otid_generate()') THEN
-        tick := pg_catalog.nextval(shardid._sequence(64));
     END IF;
+    tick := CASE WHEN shardid._admit('otid_generate()') IS NOT NULL THEN pg_catalog.nextval(shardid._sequence(64)) END;
     IF NOT shardid._is_usable(tick, shardid._otid_packing()) THEN
         tick := shardid._raise(64, tick, shardid._otid_packing());
     END IF;
-    RETURN shardid._join(tick OPERATOR(pg_catalog.>>) 20, 0::bigint, (tick OPERATOR(pg_catalog.&) 65535::bigint) OPERATOR(pg_catalog.<<) 6,
-                         shardid._otid_packing()) OPERATOR(pg_catalog.|) (shardid._random_bits() OPERATOR(pg_catalog.&) 63)::bigint;
+    RETURN shardid._join(tick OPERATOR(pg_catalog.>>) 20, 0::bigint,
+                         (tick OPERATOR(pg_catalog.&) 65535::bigint) OPERATOR(pg_catalog.<<) 6, shardid._otid_packing())
+           OPERATOR(pg_catalog.|) (shardid._random_bits() OPERATOR(pg_catalog.&) 63)::bigint;
 END $$;
 
 --- An OTID of that time with fresh random bits, as a client makes one
 CREATE FUNCTION @extschema@.otid_generate(created_at timestamptz) RETURNS @extschema@.otid PARALLEL SAFE
 @native LANGUAGE c AS 'MODULE_PATHNAME', 'otid_generate_at_wrapper'
 @plain LANGUAGE sql AS $$
-    SELECT @extschema@.otid_make(shardid._not_null('created_at', created_at), shardid._random_bits() OPERATOR(pg_catalog.&) 4194303)
+    SELECT @extschema@.otid_make(shardid._not_null('created_at', created_at),
+                                 shardid._random_bits() OPERATOR(pg_catalog.&) 4194303)
 $$;

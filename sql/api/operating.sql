@@ -9,7 +9,8 @@ RETURNS void
 DECLARE
     packing shardid._packing := shardid._read_layout(layout);
 BEGIN
-    PERFORM shardid._operate('shardid.advance()'), shardid._not_null('past_id', past_id), shardid._valid_shard(shard_id, packing);
+    PERFORM shardid._operate('shardid.advance()'), shardid._not_null('past_id', past_id),
+            shardid._valid_shard(shard_id, packing);
     -- An ID of a lower shard is below all of this one's in its own millisecond.
     PERFORM shardid._advance_past(shardid._counter(shard_id), past_id,
         shardid._id_ms(past_id, packing) - (shardid._id_shard(past_id, packing) < shard_id)::integer, force);
@@ -32,7 +33,8 @@ RETURNS int8range
 BEGIN
     PERFORM shardid._operate('shardid.rewind()');
     IF shard_id IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'shard_id must not be null', HINT = 'For OTIDs, call shardid.rewind_otid().';
+        RAISE null_value_not_allowed USING MESSAGE = 'shard_id must not be null',
+            HINT = 'For OTIDs, call shardid.rewind_otid().';
     END IF;
     PERFORM shardid._valid_shard(shard_id, shardid._read_layout(layout));
     RETURN shardid._rewind_ids(shardid._counter(shard_id), shardid._read_layout(layout));
@@ -56,7 +58,8 @@ BEGIN
     IF shardid._not_null('margin', margin) NOT BETWEEN interval '1 ms' AND interval '1 day' THEN
         PERFORM shardid._out_of_range('margin', margin::text, 'A margin is from a millisecond to a day.');
     END IF;
-    PERFORM shardid._advance(counter, greatest(shardid._clock_ms(), shardid._counter_ms(counter)) + ceil(date_part('epoch', margin) * 1000)::bigint)
+    PERFORM shardid._advance(counter, greatest(shardid._clock_ms(), shardid._counter_ms(counter))
+                                      + ceil(date_part('epoch', margin) * 1000)::bigint)
     FROM generate_series(0, 64) AS counter;
 END $$;
 
@@ -65,6 +68,7 @@ CREATE FUNCTION shardid.rewind_all() RETURNS TABLE (shard_id integer, kind text,
 @native LANGUAGE c ROWS 100 AS 'MODULE_PATHNAME', 'rewind_all_wrapper'
 @plain LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._operate('shardid.rewind_all()');
-    SELECT nullif(counter, 64), CASE WHEN counter = 64 THEN 'otid' ELSE 'shard' END, shardid._timestamp(since_ms), shardid._timestamp(until_ms)
+    SELECT nullif(counter, 64), CASE WHEN counter = 64 THEN 'otid' ELSE 'shard' END,
+           shardid._timestamp(since_ms), shardid._timestamp(until_ms)
     FROM generate_series(0, 64) AS counter, shardid._rewind(counter) WHERE since_ms IS NOT NULL
 $$;

@@ -31,28 +31,41 @@ BEGIN
     shard_id := shardid._whole_number(fields[2], 2147483647);
     generation := nullif(shardid._whole_number(fields[3]), 0);
     ceiling_ms := shardid._whole_number(fields[4], 281474976710655);
-    cause := CASE WHEN fields[1] <> 'shardid1' THEN 'It does not begin with "shardid1.": it is no token, or one from a later release.'
-                  WHEN shardid._crc32(body) IS DISTINCT FROM fields[cardinality(fields)] THEN 'It is damaged: its checksum does not match.'
+    cause := CASE WHEN fields[1] <> 'shardid1'
+                  THEN 'It does not begin with "shardid1.": it is no token, or one from a later release.'
+                  WHEN shardid._crc32(body) IS DISTINCT FROM fields[cardinality(fields)]
+                  THEN 'It is damaged: its checksum does not match.'
                   WHEN cardinality(fields) <> 5 OR num_nulls(shard_id, generation, ceiling_ms) > 0
                   THEN 'Its fields are not a shard, a generation and a time.' END;
     IF cause IS NOT NULL THEN
-        PERFORM shardid._invalid('hand-off token', typed, cause, 'Call shardid.release again on the old server: it returns the same token.');
+        PERFORM shardid._invalid('hand-off token', typed, cause,
+                                 'Call shardid.release again on the old server: it returns the same token.');
     END IF;
 END $$;
 
--- The other transactions that may hold IDs.
-CREATE FUNCTION shardid._issuers() RETURNS TABLE (transaction text, prepared boolean)
+-- The other transactions that have locked shardid.issuers.
+CREATE FUNCTION shardid._lock_holders() RETURNS TABLE (transaction text, pid integer)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT virtualtransaction, pid IS NULL FROM pg_locks
-    WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND relation = 'shardid.issuers'::regclass
-      AND mode = 'RowExclusiveLock' AND pid IS DISTINCT FROM pg_backend_pid()
+    SELECT virtualtransaction, pid FROM pg_locks
+    WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      AND relation = 'shardid.issuers'::regclass AND mode = 'RowExclusiveLock' AND pid IS DISTINCT FROM pg_backend_pid()
 $$;
+
+-- Notes how far the log is flushed, for _write_token. Some services refuse the function, and have no such standbys.
+CREATE FUNCTION shardid._note_flush() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('synchronous_standby_names') <> '' THEN
+        PERFORM set_config('pg_shardid.fenced_at', pg_current_wal_flush_lsn()::text, false);
+    END IF;
+END $$;
 
 -- Checks the caller and the shard of shardid.release.
 CREATE FUNCTION shardid._check_release(shard_id bigint, layout @extschema@.id_layout) RETURNS integer
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._operate('shardid.release()'), shardid._require_trigger('shardid.fences'::regclass);
+    -- If it is refused, then before the fence.
+    PERFORM shardid._note_flush();
     RETURN shardid._valid_shard(shard_id, shardid._read_layout(layout));
 END $$;
 
@@ -62,15 +75,16 @@ END $$;
 CREATE FUNCTION shardid._drain(shard_id integer) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    only_prepared boolean;
+    -- Reading pg_sequences takes the lock too, but no transaction ID. One that gets its ID after this sees the fence.
+    writers integer[] := ARRAY(SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL);
     awaited text[];
 BEGIN
-    -- For _write_token: the fence has just been flushed.
-    PERFORM set_config('pg_shardid.fenced_at', pg_current_wal_flush_lsn()::text, false);
-    -- One that prepares meanwhile may change its name.
-    FOREACH only_prepared IN ARRAY ARRAY[false, true] LOOP
-        awaited := ARRAY(SELECT transaction FROM shardid._issuers() WHERE prepared OR NOT only_prepared);
-        WHILE EXISTS (SELECT FROM shardid._issuers() WHERE transaction = ANY (awaited)) LOOP
+    PERFORM shardid._note_flush();
+    -- One that prepares meanwhile may change its name. It then has no process.
+    FOR round IN 1 .. 2 LOOP
+        awaited := ARRAY(SELECT transaction FROM shardid._lock_holders()
+                         WHERE pid IS NULL OR round = 1 AND pid = ANY (writers));
+        WHILE EXISTS (SELECT FROM shardid._lock_holders() WHERE transaction = ANY (awaited)) LOOP
             PERFORM pg_sleep(0.01);
         END LOOP;
     END LOOP;
@@ -85,10 +99,13 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     body text := concat_ws('.', 'shardid1', shard_id, generation, ceiling_ms);
     names text COLLATE "C" := current_setting('synchronous_standby_names');
-    needed bigint := CASE WHEN names = '' THEN 0 ELSE coalesce(substring(names FROM E'(?i)^\\s*(?:any|first)?\\s*([0-9]+)\\s*[(]')::bigint, 1) END;
+    needed bigint := coalesce(substring(names FROM E'(?i)^\\s*(?:any|first)?\\s*([0-9]+)\\s*[(]')::bigint, 1);
 BEGIN
-    IF needed > (SELECT count(*) FROM pg_stat_replication WHERE state IS NULL
-                 OR sync_state IN ('sync', 'quorum') AND flush_lsn >= current_setting('pg_shardid.fenced_at')::pg_lsn) THEN
+    IF names = '' THEN
+        NULL;
+    ELSIF needed > (SELECT count(*) FROM pg_stat_replication
+                    WHERE state IS NULL OR sync_state IN ('sync', 'quorum')
+                      AND flush_lsn >= current_setting('pg_shardid.fenced_at')::pg_lsn) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the synchronous standbys have not confirmed the fence of shard %s', shard_id),
             DETAIL = 'The shard is fenced here, but a failover could lift the fence.',
@@ -101,13 +118,15 @@ END $$;
 CREATE FUNCTION shardid._take_over(shard_id integer, ceiling_ms bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM shardid._advance(shardid._counter(shard_id::bigint), ceiling_ms);
+    PERFORM shardid._advance_for_use(shardid._counter(shard_id::bigint), ceiling_ms);
     -- A savepoint could undo the adoption and leave the IDs that it allowed, and SQL has no way to check at commit.
     IF (SELECT xmin FROM shardid.fences WHERE fences.shard_id = _take_over.shard_id) <> pg_current_xact_id()::xid THEN
-        PERFORM set_config('pg_shardid.adopting', concat(current_setting('pg_shardid.adopting', true), ',', shard_id), true),
+        PERFORM set_config('pg_shardid.adopting',
+                           concat(current_setting('pg_shardid.adopting', true), ',', shard_id), true),
                 set_config('pg_shardid.issuer', '', true);
     END IF;
     IF shardid._list_without(shard_id::bigint) IS NOT NULL THEN
-        RAISE NOTICE 'shard % is not in shardid.shards', shard_id USING HINT = 'Add it to the list once this has committed.';
+        RAISE NOTICE 'shard % is not in shardid.shards', shard_id
+            USING HINT = 'Add it to the list once this has committed.';
     END IF;
 END $$;

@@ -21,7 +21,8 @@ CREATE FUNCTION shardid._raise_floor(unix_ms bigint) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._lock(65);
-    RETURN setval('shardid.all_shards_copy', greatest(pg_sequence_last_value('shardid.all_shards_copy'), unix_ms + 100));
+    RETURN setval('shardid.all_shards_copy',
+                  greatest(pg_sequence_last_value('shardid.all_shards_copy'), unix_ms + 100));
 END $$;
 
 -- Waits for the clock to leave a millisecond, unless it has stopped, and returns it. pg_sleep follows the wall clock,
@@ -60,7 +61,8 @@ BEGIN
             HINT = 'Check the server''s clock and shardid.status.';
     END IF;
     RAISE sequence_generator_limit_exceeded USING
-        MESSAGE = format('layout %s ended at %s', layout.name, shardid._iso(least(layout.last_ms, shardid._end_ms() - 1))),
+        MESSAGE = format('layout %s ended at %s', layout.name,
+                         shardid._iso(least(layout.last_ms, shardid._end_ms() - 1))),
         DETAIL = format('The next ID would be of %s.', shardid._iso(unix_ms)),
         HINT = 'Check the server''s clock and shardid.status, or use a layout with a later epoch.';
 END $$;
@@ -70,8 +72,8 @@ END $$;
 CREATE FUNCTION shardid._report_clock_behind(counter integer, counter_ms bigint, now_ms bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    refuse boolean := coalesce(shardid._read_on_clock_behind(nullif(current_setting('shardid.on_clock_behind', true), '')),
-                               (shardid._stored()).on_clock_behind) = 'error';
+    typed text := nullif(current_setting('shardid.on_clock_behind', true), '');
+    refuse boolean := coalesce(shardid._read_on_clock_behind(typed), (shardid._stored()).on_clock_behind) = 'error';
     warned text := 'pg_shardid.warned_' || counter::text;
     message text;
     detail text;
@@ -81,9 +83,11 @@ BEGIN
         RETURN false;
     END IF;
     message := format('the clock is %s behind %s', shardid._duration(counter_ms - now_ms),
-                      CASE WHEN counter = 64 THEN 'the OTID counter' ELSE format('the counter of shard %s (modulo 64)', counter) END);
+                      CASE WHEN counter = 64 THEN 'the OTID counter'
+                           ELSE format('the counter of shard %s (modulo 64)', counter) END);
     detail := format('The clock reads %s, and the counter is at %s.', shardid._iso(now_ms), shardid._iso(counter_ms));
-    hint := format('Correct the clock, or let it catch up. Only if a wrong clock or a mistaken advance put the counter there, call %s.',
+    hint := format('Correct the clock, or let it catch up. '
+                   'Only if a wrong clock or a mistaken advance put the counter there, call %s.',
                    CASE WHEN counter = 64 THEN 'shardid.rewind_otid()' ELSE format('shardid.rewind(%s)', counter) END);
     IF refuse THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = message, DETAIL = detail, HINT = hint;
@@ -93,23 +97,22 @@ BEGIN
 END $$;
 
 -- Whether a counter's sequence is logged, and counts one by one. With a cache or another increment, a raiser would
--- misjudge how far others have drawn. An unlogged sequence, which is one with an init fork, forgets in a crash. None of
--- this needs a query.
-CREATE FUNCTION shardid._is_sound(sequence regclass) RETURNS boolean LANGUAGE sql AS $$
-    SELECT ((pg_catalog.pg_sequence_parameters(sequence)).cache_size OPERATOR(pg_catalog.=) 1)
-       AND ((pg_catalog.pg_sequence_parameters(sequence)).increment OPERATOR(pg_catalog.=) 1)
-       AND (pg_catalog.pg_relation_size(sequence, 'init') OPERATOR(pg_catalog.=) 0)
-$$;
+-- misjudge how far others have drawn. An unlogged sequence forgets in a crash.
+CREATE FUNCTION shardid._is_sound(sequence regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM pg_class, pg_sequence_parameters(sequence)
+                       WHERE oid = sequence::oid AND (relpersistence, cache_size, increment) <> ('p', 1, 1));
+END $$;
 
--- A tick to use in place of one that the generator could not accept by itself. Any role may call this with any
--- arguments, and can do no more by it than by taking IDs.
-CREATE FUNCTION shardid._raise(counter integer, tick bigint, layout shardid._packing) RETURNS bigint
-LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+-- _raise for every case, and with the checks of the installation.
+CREATE FUNCTION shardid._check_and_raise(counter integer, tick bigint, layout shardid._packing) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     sequence regclass := shardid._sequence(counter);
     now_ms bigint := shardid._clock_ms();
     unix_ms bigint := tick >> 20;
-    done boolean;
+    done boolean := pg_sequence_last_value('shardid.all_shards') = 2 OR shardid._require_setup();
 BEGIN
     IF NOT shardid._is_sound(sequence) THEN
         RAISE object_not_in_prerequisite_state USING
@@ -122,20 +125,19 @@ BEGIN
             now_ms := shardid._clock_ms();
             unix_ms := tick >> 20;
             IF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
-                unix_ms := shardid._safe_ms(tick);
-                -- A healthy clock moves on meanwhile, so the lead never grows. One that is behind costs
-                -- a millisecond, and never the length of the step.
-                IF unix_ms > now_ms THEN
-                    IF unix_ms > now_ms + shardid._max_lead_ms() THEN
+                unix_ms := greatest(shardid._safe_ms(tick), now_ms);
+                -- A first number of 0 would make id % n uneven, and two servers with one shard agree.
+                tick := CASE WHEN unix_ms > now_ms THEN 0 ELSE shardid._random_bits() & layout.max_number & 65535 END;
+                -- A healthy clock moves on meanwhile, so the lead never grows, and what a margin added runs down.
+                -- One that is behind costs a millisecond, and never the length of the step.
+                IF unix_ms > now_ms + shardid._max_lead_ms() THEN
+                    now_ms := shardid._await_next_ms(now_ms);
+                    IF unix_ms > now_ms + shardid._max_lead_ms() + 100 AND NOT shardid._is_clock_behind(unix_ms, now_ms)
+                    THEN
                         now_ms := shardid._await_next_ms(now_ms);
                     END IF;
-                    tick := 0;
-                ELSE
-                    -- A first number of 0 would make id % n uneven, and so would one carried over
-                    -- where two shards take turns on the counter.
-                    tick := CASE WHEN counter = 64 THEN shardid._random_bits() ELSE hashint8(tick) END & layout.max_number & 65535;
+                    unix_ms := greatest(unix_ms, now_ms);
                 END IF;
-                unix_ms := greatest(unix_ms, now_ms);
                 IF shardid._is_in_lifetime(unix_ms, layout) THEN
                     IF (pg_sequence_last_value('shardid.all_shards_copy') > unix_ms + 1) IS NOT TRUE THEN
                         done := shardid._raise_floor(unix_ms) > 0;
@@ -150,8 +152,35 @@ BEGIN
 
     IF NOT shardid._is_in_lifetime(unix_ms, layout) THEN
         RETURN shardid._refuse_time(unix_ms, layout);
-    ELSIF unix_ms > now_ms THEN
-        done := shardid._is_clock_behind(unix_ms, now_ms) AND shardid._report_clock_behind(counter, unix_ms, now_ms);
+    ELSIF shardid._is_clock_behind(unix_ms, now_ms) THEN
+        done := shardid._report_clock_behind(counter, unix_ms, now_ms);
     END IF;
     RETURN tick;
+END $$;
+
+-- A tick to use in place of one that the generator could not accept by itself. Any role may call this with any
+-- arguments, and can do no more by it than by taking IDs.
+--
+-- At a low rate every ID comes here, so this does only the routine: the counter is safely behind the present, and the
+-- floor is above it. A counter that enters a new span of 4,096 ms goes the long way, and is checked.
+CREATE FUNCTION shardid._raise(counter integer, tick bigint, layout shardid._packing) RETURNS bigint
+LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    now_ms bigint := shardid._clock_ms();
+    latest bigint;
+    raised bigint;
+BEGIN
+    IF tick >> 20 < now_ms THEN
+        BEGIN
+            latest := CASE WHEN shardid._lock(counter) THEN pg_sequence_last_value(shardid._sequence(counter)) END;
+            raised := CASE WHEN latest < (now_ms << 20) - 524288 AND latest >> 32 = now_ms >> 12
+                            AND pg_sequence_last_value('shardid.all_shards_copy') > now_ms + 1
+                            AND shardid._is_in_lifetime(now_ms, layout)
+                THEN setval(shardid._sequence(counter),
+                            (now_ms << 20) | (hashint8extended(latest, 0) & layout.max_number & 65535)) END;
+            RAISE SQLSTATE 'SHID0';
+        EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+        END;
+    END IF;
+    RETURN coalesce(raised, shardid._check_and_raise(counter, tick, layout));
 END $$;

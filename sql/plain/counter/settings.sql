@@ -49,9 +49,11 @@ BEGIN
                 format('%s has a leading zero. Write numbers without separators.', shardid._quote(entry)), state);
         ELSIF low IS NULL OR high IS NULL THEN
             PERFORM shardid._invalid_setting('shards', value,
-                format('%s is not a shard from 0 to 2147483647, or a range such as 0-1023.', shardid._quote(entry)), state);
+                format('%s is not a shard from 0 to 2147483647, or a range such as 0-1023.', shardid._quote(entry)),
+                state);
         ELSIF low > high THEN
-            PERFORM shardid._invalid_setting('shards', value, format('The range %s runs backwards.', shardid._quote(entry)), state);
+            PERFORM shardid._invalid_setting('shards', value,
+                format('The range %s runs backwards.', shardid._quote(entry)), state);
         END IF;
         ranges := ranges || int8range(low, high + 1);
     END LOOP;
@@ -80,14 +82,16 @@ LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     parts text[] := regexp_match(shardid._to_ascii(value) COLLATE "C",
                                  '^([0-9]{1,10}(?:[.][0-9]{1,10})?) *(|ms|s|min|h)$');
-    ms bigint := parts[1]::numeric * CASE parts[2] WHEN 's' THEN 1000 WHEN 'min' THEN 60000 WHEN 'h' THEN 3600000 ELSE 1 END;
+    ms bigint := parts[1]::numeric
+                 * CASE parts[2] WHEN 's' THEN 1000 WHEN 'min' THEN 60000 WHEN 'h' THEN 3600000 ELSE 1 END;
 BEGIN
     IF parts[1] LIKE '0%' AND parts[1]::numeric > 7 THEN
         PERFORM shardid._invalid_setting('max_lead', value,
                                          'It has a leading zero, which in a setting means octal. Write it without.');
     END IF;
     RETURN CASE WHEN ms <= 3600000 THEN ms
-                ELSE shardid._invalid_setting('max_lead', value, 'It is from 0 to an hour, in ms, s, min or h, as in ''500ms''.') END;
+                ELSE shardid._invalid_setting('max_lead', value,
+                                              'It is from 0 to an hour, in ms, s, min or h, as in ''500ms''.') END;
 END $$;
 
 -- The value of on_clock_behind.
@@ -109,11 +113,32 @@ DECLARE
 BEGIN
     -- pg_get_functiondef reads past the snapshot. If that hides a definition, it hides the rows behind it too.
     IF strpos(pg_get_functiondef(function), '$' || seen || '$') = 0 THEN
-        RAISE serialization_failure USING MESSAGE = 'could not serialize access due to a concurrent change of fences or settings',
+        RAISE serialization_failure USING
+            MESSAGE = 'could not serialize access due to a concurrent change of fences or settings',
             HINT = 'Run it again.';
     ELSIF seen IS DISTINCT FROM body THEN
-        EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS %s LANGUAGE sql STABLE PARALLEL SAFE AS %L', signature, result, body);
+        EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS %s LANGUAGE sql STABLE PARALLEL SAFE AS %L',
+                       signature, result, body);
     END IF;
+END $$;
+
+-- The body of a function that tells whether a shard is in a set. The bounds are the shards at which that changes, so it
+-- is if an odd number are not above it.
+CREATE FUNCTION shardid._membership(bounds bigint[]) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE bounds WHEN '{}' THEN 'SELECT false' WHEN '{0,2147483648}' THEN 'SELECT true'
+        ELSE format('SELECT (pg_catalog.width_bucket($1, %L::bigint[]) OPERATOR(pg_catalog.&) 1)::boolean', bounds) END
+$$;
+
+-- Compiles the fences. Releasing thousands of shards runs this for each, so it reads them once and in order.
+CREATE FUNCTION shardid._compile_fences() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    LOCK shardid.settings IN SHARE ROW EXCLUSIVE MODE;
+    PERFORM shardid._define('shardid._is_fenced(bigint)', 'boolean', shardid._membership(ARRAY(
+        SELECT unnest(ARRAY[min(shard_id), max(shard_id)::bigint + 1])
+        FROM (SELECT shard_id, shard_id - row_number() OVER (ORDER BY shard_id) AS run
+              FROM shardid.fences WHERE fenced) AS fenced
+        GROUP BY run ORDER BY 1)));
 END $$;
 
 -- Compiles the settings, the fences and the counters' names into functions.
@@ -121,10 +146,9 @@ CREATE FUNCTION shardid._compile() RETURNS void LANGUAGE plpgsql SET search_path
 DECLARE
     typed jsonb;
     settings shardid._settings;
-    bounds bigint[];
-    digest text;
+    listed int8range[];
 BEGIN
-    LOCK shardid.settings IN SHARE ROW EXCLUSIVE MODE;
+    PERFORM shardid._compile_fences();
     typed := (SELECT jsonb_object_agg(name, value) FROM shardid.settings);
     settings := (shardid._from_ascii(shardid._to_ascii(coalesce(typed ->> 'shards', 'all'))),
                  shardid._read_shard_id(typed ->> 'shard_id'),
@@ -132,18 +156,10 @@ BEGIN
                  shardid._read_on_clock_behind(coalesce(typed ->> 'on_clock_behind', 'warn')));
     PERFORM shardid._define('shardid._stored()', 'shardid._settings', format('SELECT %L::shardid._settings', settings));
 
-    -- The shards at which "listed and not fenced" changes. A shard is open if an odd number are not above it.
-    WITH listed AS (SELECT unnest(shardid._read_shards(settings.shards)) AS shards),
-         fenced AS (SELECT shard_id::bigint FROM shardid.fences WHERE fenced),
-         edges (shard) AS (SELECT unnest(ARRAY[lower(shards), upper(shards)]) FROM listed
-                           UNION SELECT unnest(ARRAY[shard_id, shard_id + 1]) FROM fenced),
-         states AS (SELECT shard, EXISTS (SELECT FROM listed WHERE shards @> shard) AND shard NOT IN (TABLE fenced) AS open FROM edges),
-         changes AS (SELECT shard, open <> lag(open, 1, false) OVER (ORDER BY shard) AS changed FROM states)
-    SELECT coalesce(array_agg(shard ORDER BY shard), '{}') INTO bounds FROM changes WHERE changed;
-    -- The fence of an unlisted shard moves no bound. It must change the text too, or _define would miss that a snapshot hides it.
-    digest := encode(sha256(array_send(ARRAY(SELECT shard_id FROM shardid.fences WHERE fenced ORDER BY 1))), 'hex');
-    PERFORM shardid._define('shardid._is_open(bigint)', 'boolean', CASE WHEN bounds = '{0,2147483648}' THEN 'SELECT true' ELSE
-        format('SELECT (pg_catalog.width_bucket($1, %L::bigint[]) OPERATOR(pg_catalog.&) 1)::boolean /* %s */', bounds, digest) END);
+    listed := shardid._read_shards(settings.shards);
+    PERFORM shardid._define('shardid._is_listed(bigint)', 'boolean', shardid._membership(ARRAY(
+        SELECT DISTINCT edge FROM unnest(listed) AS shards, unnest(ARRAY[lower(shards), upper(shards)]) AS edge
+        WHERE (edge <@ ANY (listed)) <> (edge - 1 <@ ANY (listed)) ORDER BY 1)));
 
     -- A constant array, so that no call looks a name up. Under pg_tle, a restore brings the counters later.
     PERFORM shardid._define('shardid._sequence(integer)', 'regclass', CASE
@@ -153,45 +169,48 @@ BEGIN
     FROM generate_series(0, 64) AS counter, shardid._counter_name(counter) AS name;
 END $$;
 
--- _compile writes the bodies of these three, so an update leaves them.
+-- _compile writes the bodies of these four, so an update leaves them.
 --since 0.2.0
 CREATE FUNCTION shardid._stored() RETURNS shardid._settings LANGUAGE sql AS 'SELECT NULL::shardid._settings';
 --since 0.2.0
-CREATE FUNCTION shardid._is_open(bigint) RETURNS boolean LANGUAGE sql AS 'SELECT false';
---since 0.2.0
 CREATE FUNCTION shardid._sequence(integer) RETURNS regclass LANGUAGE sql AS 'SELECT NULL::regclass';
+--since 0.3.0
+CREATE FUNCTION shardid._is_listed(bigint) RETURNS boolean LANGUAGE sql AS 'SELECT NULL::boolean';
+--since 0.3.0
+CREATE FUNCTION shardid._is_fenced(bigint) RETURNS boolean LANGUAGE sql AS 'SELECT NULL::boolean';
 
--- Compiles the settings and the fences after each change.
-CREATE FUNCTION shardid._compile_trigger() RETURNS trigger LANGUAGE plpgsql AS $$
+-- Whether a shard is in the stored list, and not fenced.
+CREATE FUNCTION shardid._is_open(bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT shardid._is_listed($1) AND NOT shardid._is_fenced($1)
+$$;
+
+-- Compiles the settings or the fences after each change.
+CREATE FUNCTION shardid._compile_trigger() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM shardid._compile();
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.fences EXECUTE FUNCTION shardid._compile_trigger();
-COMMENT ON TRIGGER compile ON shardid.fences IS 'Brings a change to the generators';
-CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.settings EXECUTE FUNCTION shardid._compile_trigger();
-COMMENT ON TRIGGER compile ON shardid.settings IS 'Brings a change to the generators';
-
--- Compiles the fences, unless a new row makes no difference. A subscription fires only row triggers. Its first copy
--- must not compile once for each row.
-CREATE FUNCTION shardid._compile_row_trigger() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF TG_OP <> 'INSERT' OR NEW.fenced AND shardid._is_open(NEW.shard_id::bigint) THEN
+    IF TG_TABLE_NAME = 'fences' THEN
+        PERFORM shardid._compile_fences();
+    ELSE
         PERFORM shardid._compile();
     END IF;
     RETURN NULL;
 END $$;
-
-CREATE TRIGGER compile_row AFTER INSERT OR UPDATE OR DELETE ON shardid.fences FOR EACH ROW EXECUTE FUNCTION shardid._compile_row_trigger();
-COMMENT ON TRIGGER compile_row ON shardid.fences IS 'Brings a replicated change to the generators';
 
 -- Makes every change of the fences and the settings compile them.
 CREATE FUNCTION shardid._enable_triggers() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER compile_row;
     ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile;
 $$;
+
+--since 0.3.0
+CREATE TRIGGER compile AFTER INSERT OR UPDATE OF shard_id, fenced OR DELETE OR TRUNCATE ON shardid.fences
+    EXECUTE FUNCTION shardid._compile_trigger();
+--since 0.3.0
+CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.settings
+    EXECUTE FUNCTION shardid._compile_trigger();
+-- A subscription fires only row triggers.
+--since 0.3.0
+CREATE TRIGGER compile_row AFTER INSERT OR UPDATE OR DELETE ON shardid.fences
+    FOR EACH ROW EXECUTE FUNCTION shardid._compile_trigger();
 
 -- Refuses to change fences or settings that might not be compiled.
 CREATE FUNCTION shardid._require_trigger(tbl regclass) RETURNS void
@@ -221,7 +240,8 @@ BEGIN
     IF value IS NULL THEN
         DELETE FROM shardid.settings WHERE settings.name = setting;
     ELSE
-        INSERT INTO shardid.settings VALUES (setting, value) ON CONFLICT ON CONSTRAINT settings_pkey DO UPDATE SET value = excluded.value;
+        INSERT INTO shardid.settings VALUES (setting, value)
+        ON CONFLICT ON CONSTRAINT settings_pkey DO UPDATE SET value = excluded.value;
     END IF;
 END $$;
 
@@ -233,9 +253,10 @@ CREATE FUNCTION shardid._max_lead_ms() RETURNS bigint LANGUAGE sql STABLE AS $$
              THEN pg_catalog.current_setting('shardid.max_lead') END))
 $$;
 
--- Whether a counter is further ahead than a burst and then a restore can put it.
+-- Whether a counter is further ahead than a burst and two failovers in a row can put it.
 CREATE FUNCTION shardid._is_clock_behind(counter_ms bigint, now_ms bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT (counter_ms OPERATOR(pg_catalog.-) now_ms) OPERATOR(pg_catalog.>) (shardid._max_lead_ms() OPERATOR(pg_catalog.+) 101)
+    SELECT (counter_ms OPERATOR(pg_catalog.-) now_ms)
+           OPERATOR(pg_catalog.>) ((shardid._stored()).max_lead_ms OPERATOR(pg_catalog.+) 2300)
 $$;
 
 -- The lists that a shard must be in: the stored one, and those set as shardid.shards.

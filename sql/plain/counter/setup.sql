@@ -3,8 +3,9 @@
 -- The native edition's sequences, and the counter that takes over from each.
 CREATE FUNCTION shardid._native_sequences() RETURNS TABLE (sequence regclass, counter integer)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT oid::regclass, coalesce(shardid._counter(substring(relname::text FROM '[0-9]+')::bigint), 64) FROM pg_class
-    WHERE relnamespace = 'shardid'::regnamespace AND relkind = 'S' AND relname::text ~ '^(shard_[0-9]{1,10}|otid_counter)$'
+    SELECT oid::regclass, coalesce(shardid._counter(substring(relname::text FROM '[0-9]+')::bigint), 64)
+    FROM pg_class WHERE relnamespace = 'shardid'::regnamespace AND relkind = 'S'
+                    AND relname::text ~ '^(shard_[0-9]{1,10}|otid_counter)$'
 $$;
 
 -- Whether the schema tells of IDs that the counters may not be above. A floor that only these counters have written is
@@ -15,25 +16,54 @@ CREATE FUNCTION shardid._has_native_state() RETURNS boolean LANGUAGE sql SET sea
     FROM generate_series(0, 64) AS counter
 $$;
 
--- Refuses to go on until shardid.setup() has run, if it must. A script that resets every sequence changes all_shards
--- too, and that alone is put right here.
+-- After a recovery, moves every counter past all that the lost server can have made: its lead, a second between the
+-- clocks, and some slack. That is reckoned from the clock, so that failovers do not add up. A counter that is far ahead
+-- anyway moves by less than a recovery takes.
+CREATE FUNCTION shardid._add_margin() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    margin_ms CONSTANT bigint := (shardid._stored()).max_lead_ms + 1200;
+BEGIN
+    IF shardid._lock(-1) AND pg_relation_size('shardid.recovery_marker') = 0 THEN
+        PERFORM shardid._advance(counter, CASE WHEN shardid._is_clock_behind(counter_ms, now_ms) THEN counter_ms + 500
+                                               ELSE now_ms + margin_ms END)
+        FROM shardid._clock_ms() AS now_ms, generate_series(0, 64) AS counter,
+             shardid._counter_ms(counter) AS counter_ms;
+        INSERT INTO shardid.recovery_marker DEFAULT VALUES;
+    END IF;
+    RAISE SQLSTATE 'SHID0';
+EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+END $$;
+
+-- Refuses to go on until shardid.setup() has run, if it must, and adds the margin if that is due. A script that resets
+-- every sequence changes all_shards too, and that alone is put right here.
 CREATE FUNCTION shardid._require_setup() RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF to_regclass(shardid._counter_name(0)) IS NULL OR shardid._has_native_state() THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'the counters of pg_shardid are not set up',
-            DETAIL = 'Schema shardid lacks them, or holds those of the native edition.',
-            HINT = 'Once any restore has finished, run SELECT shardid.setup() as the schema''s owner.';
+    IF pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2 THEN
+        IF to_regclass(shardid._counter_name(0)) IS NULL OR shardid._has_native_state() THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = 'the counters of pg_shardid are not set up',
+                DETAIL = 'Schema shardid lacks them, or holds those of the native edition.',
+                HINT = 'Once any restore has finished, run SELECT shardid.setup() as the schema''s owner.';
+        END IF;
+        PERFORM setval('shardid.all_shards', 2);
     END IF;
-    RETURN setval('shardid.all_shards', 2) = 2;
+    IF pg_relation_size('shardid.recovery_marker') = 0 THEN
+        PERFORM shardid._add_margin();
+    END IF;
+    RETURN true;
 END $$;
 
--- Refuses a read-only transaction, and so a standby.
+-- Whether the transaction may write. One on a standby may not.
+CREATE FUNCTION shardid._is_writable() RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT pg_catalog.current_setting('transaction_read_only') OPERATOR(pg_catalog.=) 'off'
+$$;
+
+-- Refuses a read-only transaction.
 CREATE FUNCTION shardid._require_writable(command text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF current_setting('transaction_read_only') = 'on' THEN
+    IF NOT shardid._is_writable() THEN
         RAISE read_only_sql_transaction USING MESSAGE = format('cannot execute %s in a read-only transaction', command);
     END IF;
     RETURN true;
@@ -48,15 +78,20 @@ BEGIN
     GRANT USAGE ON SCHEMA shardid TO PUBLIC;
     FOR statement IN
         WITH wanted (relation, privileges, owner, acl) AS (
-            SELECT oid::regclass, CASE WHEN relname = 'issuers' THEN '{SELECT,UPDATE}' WHEN relname::text ^@ 'ticks_' THEN '{SELECT,USAGE}'
+            SELECT oid::regclass, CASE WHEN relname = 'issuers' THEN '{SELECT,UPDATE}'
+                                       WHEN relname::text ^@ 'ticks_' THEN '{SELECT,USAGE}'
                                        ELSE '{SELECT}'::text[] END, relowner, relacl
             FROM pg_class WHERE relnamespace = 'shardid'::regnamespace AND relkind IN ('r', 'S', 'v')
-              AND (relkind = 'v' OR relname::text ~ '^(fences|settings|issuers|all_shards(_copy)?|ticks_.*)$'))
-        SELECT format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, relation, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+              AND (relkind = 'v'
+                   OR relname::text ~ '^(fences|settings|issuers|recovery_marker|all_shards(_copy)?|ticks_.*)$'))
+        SELECT format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, relation,
+                      coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
         FROM wanted, aclexplode(acl) WHERE grantee <> owner AND privilege_type <> ALL (privileges)
         UNION ALL
-        SELECT format('REVOKE CREATE ON SCHEMA shardid FROM %s CASCADE', coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
-        FROM pg_namespace, aclexplode(nspacl) WHERE nspname = 'shardid' AND grantee <> nspowner AND privilege_type = 'CREATE'
+        SELECT format('REVOKE CREATE ON SCHEMA shardid FROM %s CASCADE',
+                      coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+        FROM pg_namespace, aclexplode(nspacl)
+        WHERE nspname = 'shardid' AND grantee <> nspowner AND privilege_type = 'CREATE'
         UNION ALL
         SELECT format('GRANT %s ON %s TO PUBLIC', array_to_string(privileges, ', '), relation) FROM wanted
     LOOP
@@ -64,14 +99,20 @@ BEGIN
     END LOOP;
 END $$;
 
--- Makes a sequence for the schema's owner, unless it exists.
-CREATE FUNCTION shardid._create_sequence(name text, comment text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Makes the counters and the floor that are missing, for the schema's owner. Returns how many.
+CREATE FUNCTION shardid._create_counters() RETURNS integer LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    missing CONSTANT text[] := ARRAY(
+        SELECT name FROM (SELECT shardid._counter_name(counter) FROM generate_series(0, 64) AS counter
+                          UNION ALL SELECT 'shardid.all_shards_copy') AS names (name)
+        WHERE to_regclass(name) IS NULL);
+    sequence text;
 BEGIN
-    IF to_regclass(name) IS NULL THEN
-        EXECUTE format('CREATE SEQUENCE %1$s; ALTER SEQUENCE %1$s OWNER TO %2$s; COMMENT ON SEQUENCE %1$s IS %3$L',
-                       name, (SELECT nspowner::regrole FROM pg_namespace WHERE nspname = 'shardid'), comment);
-    END IF;
+    FOREACH sequence IN ARRAY missing LOOP
+        EXECUTE format('CREATE SEQUENCE %1$s; ALTER SEQUENCE %1$s OWNER TO %2$s', sequence,
+                       (SELECT nspowner::regrole FROM pg_namespace WHERE nspname = 'shardid'));
+    END LOOP;
+    RETURN cardinality(missing);
 END $$;
 
 -- Puts every later tick of a counter in that millisecond or above.
@@ -82,10 +123,10 @@ DECLARE
 BEGIN
     PERFORM shardid._lock(counter);
     tick := coalesce(pg_sequence_last_value(shardid._sequence(counter)), 0);
-    IF tick >> 20 < least(unix_ms, shardid._end_ms()) THEN
+    IF (tick + 1) >> 20 < least(unix_ms, shardid._end_ms()) THEN
         unix_ms := greatest(least(unix_ms, shardid._end_ms()), shardid._safe_ms(tick));
         PERFORM shardid._raise_floor(unix_ms);
-        PERFORM setval(shardid._sequence(counter), unix_ms << 20);
+        PERFORM setval(shardid._sequence(counter), (unix_ms << 20) - (NOT shardid._is_used(tick))::integer);
     END IF;
     RAISE SQLSTATE 'SHID0';
 EXCEPTION WHEN SQLSTATE 'SHID0' THEN
@@ -99,13 +140,13 @@ DECLARE
     floor_ms bigint;
 BEGIN
     PERFORM shardid._require_writable('shardid.setup()'), shardid._require_owner();
-    PERFORM shardid._create_sequence('shardid.all_shards_copy', 'A Unix millisecond above every ID');
-    PERFORM shardid._create_sequence(shardid._counter_name(counter), CASE WHEN counter = 64 THEN 'The counter of OTIDs'
-                                     ELSE format('The counter of the shards that are %s modulo 64', counter) END)
-    FROM generate_series(0, 64) AS counter;
+    IF shardid._create_counters() = 66 THEN
+        INSERT INTO shardid.recovery_marker DEFAULT VALUES;
+    END IF;
     PERFORM shardid._set_privileges(), shardid._enable_triggers(), shardid._compile();
 
-    floor_ms := greatest(pg_sequence_last_value('shardid.all_shards'), pg_sequence_last_value('shardid.all_shards_copy'));
+    floor_ms := greatest(pg_sequence_last_value('shardid.all_shards'),
+                         pg_sequence_last_value('shardid.all_shards_copy'));
     IF shardid._has_native_state() THEN
         PERFORM shardid._advance(counter, floor_ms) FROM generate_series(0, 64) AS counter WHERE floor_ms > 2;
     END IF;
@@ -116,7 +157,7 @@ BEGIN
         EXECUTE format('DROP SEQUENCE %s', native.sequence);
     END LOOP;
     IF pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2 THEN
-        -- The restart gives the sequence a new file, so that a rollback, which takes new counters away, undoes this too.
+        -- The restart gives the sequence a new file, so that a rollback, which takes new counters away, undoes it.
         ALTER SEQUENCE shardid.all_shards RESTART;
         PERFORM setval('shardid.all_shards', 2);
     END IF;
