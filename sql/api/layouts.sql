@@ -7,7 +7,7 @@ RETURNS TABLE (
     -- A counter has 16 bits for the numbers of a millisecond, however wide the layout's field is.
     SELECT $1, epoch, time_bits, shard_bits, sequence_bits, 1::bigint << shard_bits,
            1::bigint << least(sequence_bits, 16), last_time, max_id
-    FROM shardid._layout_fields($1)
+    FROM shardid._layout_widths($1), shardid._layout_times($1)
 $$
 @plain LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT name::@extschema@.id_layout, shardid._timestamp(epoch_ms), time_bits, shard_bits, sequence_bits,

@@ -51,9 +51,10 @@ COMMENT ON OPERATOR FAMILY @extschema@.id_layout_ops USING hash IS 'Lets layouts
 CREATE FUNCTION shardid._preset_names() RETURNS SETOF text
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 7 AS 'MODULE_PATHNAME', 'preset_names_wrapper';
 
--- What a layout's word holds, and its last time and ID.
-CREATE FUNCTION shardid._layout_fields(layout @extschema@.id_layout)
-RETURNS TABLE (
-    time_bits integer, shard_bits integer, sequence_bits integer, max_id bigint, epoch timestamptz,
-    last_time timestamptz)
-LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'layout_fields_wrapper';
+CREATE FUNCTION shardid._layout_widths(layout @extschema@.id_layout)
+RETURNS TABLE (time_bits integer, shard_bits integer, sequence_bits integer, max_id bigint)
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'layout_widths_wrapper';
+
+CREATE FUNCTION shardid._layout_times(layout @extschema@.id_layout)
+RETURNS TABLE (epoch timestamptz, last_time timestamptz)
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'layout_times_wrapper';

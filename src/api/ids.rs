@@ -30,7 +30,7 @@ row_function!(next_id_of_setting_wrapper, pg_finfo_next_id_of_setting_wrapper, |
 
 #[inline(always)]
 fn time_of(id: Option<i64>, layout: Layout) -> Result<Option<i64>> {
-    Ok(layout.unix_ms(not_null("id", id)?)?.map(|unix_ms| Time { unix_ms }.to_postgres()))
+    Ok(layouts::unix_ms(not_null("id", id)?, layout)?.map(|unix_ms| Time { unix_ms }.to_postgres()))
 }
 
 row_function!(id_time_wrapper, pg_finfo_id_time_wrapper, |arguments| {
@@ -52,7 +52,7 @@ fn current_shard() -> i64 {
 
 #[pg_extern(sql = false)]
 fn id_decode(id: i64, layout: IdLayout) -> IdParts {
-    or_raise(|| Ok(IdParts(layout.0.unix_ms(id)?, layout.0.decode(id)?)))
+    or_raise(|| Ok(IdParts(layouts::unix_ms(id, layout.0)?, layout.0.decode(id)?)))
 }
 
 #[pg_extern(sql = false)]
@@ -88,7 +88,7 @@ struct Decoded {
 fn id_json(id: i64, layout: IdLayout) -> JsonB {
     or_raise(|| {
         let Parts { shard, sequence, .. } = layout.0.decode(id)?;
-        let created_at = layout.0.unix_ms(id)?.map(iso);
+        let created_at = layouts::unix_ms(id, layout.0)?.map(iso);
         let decoded = Decoded { id: id.to_string(), created_at, shard_id: shard, sequence };
         serde_json::to_value(decoded)
             .map(JsonB)

@@ -41,23 +41,22 @@ fn preset_names() -> SetOfIterator<'static, &'static str> {
 }
 
 #[pg_extern(sql = false)]
-#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
-fn layout_fields(
+fn layout_widths(
     layout: IdLayout,
 ) -> TableIterator<
     'static,
-    (
-        name!(time_bits, i32),
-        name!(shard_bits, i32),
-        name!(sequence_bits, i32),
-        name!(max_id, i64),
-        name!(epoch, Time),
-        name!(last_time, Time),
-    ),
+    (name!(time_bits, i32), name!(shard_bits, i32), name!(sequence_bits, i32), name!(max_id, i64)),
 > {
-    let layout = layout.0;
     let [time, shard, sequence] =
-        [layout.time_bits(), layout.shard_bits(), layout.sequence_bits()].map(u32::cast_signed);
-    let [epoch, last_time] = [layout.epoch_ms(), layout.last_ms()].map(|unix_ms| Time { unix_ms });
-    TableIterator::once((time, shard, sequence, layout.max_id(), epoch, last_time))
+        [layout.0.time_bits(), layout.0.shard_bits(), layout.0.sequence_bits()]
+            .map(u32::cast_signed);
+    TableIterator::once((time, shard, sequence, layout.0.max_id()))
+}
+
+#[pg_extern(sql = false)]
+fn layout_times(
+    layout: IdLayout,
+) -> TableIterator<'static, (name!(epoch, Time), name!(last_time, Time))> {
+    let [epoch, last] = [layout.0.epoch_ms(), layout.0.last_ms()].map(|unix_ms| Time { unix_ms });
+    TableIterator::once((epoch, last))
 }

@@ -20,8 +20,3 @@ fn shards_in_use() {
 fn read_counter() {
     ask_for_the_update();
 }
-
-#[pg_extern(sql = false)]
-fn layout_widths() {
-    ask_for_the_update();
-}

@@ -11,6 +11,7 @@ use crate::pg::local::BackendLocal;
 use crate::pg::stored_layouts::{self, Stored};
 
 static OWN: BackendLocal<Cell<Option<Layout>>> = BackendLocal::new(Cell::new(None));
+static IS_UPDATED: BackendLocal<Cell<bool>> = BackendLocal::new(Cell::new(false));
 static ALLOWED: BackendLocal<Cell<Vec<Layout>>> = BackendLocal::new(Cell::new(Vec::new()));
 /// The one of those that a generator used last.
 static LAST_ALLOWED: BackendLocal<Cell<Option<Layout>>> = BackendLocal::new(Cell::new(None));
@@ -39,6 +40,20 @@ pub fn of_database() -> Result<Layout> {
 #[inline(always)]
 pub fn require_allowed(layout: Layout) -> Result<()> {
     if LAST_ALLOWED.get() == Some(layout) { Ok(()) } else { check(layout) }
+}
+
+/// When an ID was made. An old key keeps its time until the update, which repairs what stores that.
+#[inline(always)]
+pub fn unix_ms(id: i64, layout: Layout) -> Result<Option<i64>> {
+    match layout.unix_ms(id)? {
+        None if !is_updated()? => Ok(Some(layout.decode(id)?.unix_ms)),
+        found => Ok(found),
+    }
+}
+
+#[inline(never)]
+fn is_updated() -> Result<bool> {
+    of_database().map(|_| IS_UPDATED.get())
 }
 
 #[cold]
@@ -78,6 +93,7 @@ fn read() -> Result<(Layout, Option<Vec<Layout>>)> {
     };
     let own = listed.iter().flatten().next().copied().unwrap_or(Layout::INSTAGRAM);
     OWN.set(Some(own));
+    IS_UPDATED.set(listed.is_some());
     Ok((own, listed))
 }
 

@@ -19,7 +19,8 @@ fn objects_that_name_a_layout_restore_under_other_settings() {
     let layout = "'41/13/10@2024-02-03 04:05:06.789+02'";
     let mut db = server.owner();
     db.run(&format!(
-        "CREATE TABLE events (
+        "SELECT shardid.allow_layout({layout});
+         CREATE TABLE events (
            id bigint PRIMARY KEY DEFAULT next_id(5, {layout}),
            created_at timestamptz GENERATED ALWAYS AS (id_time(id, {layout})) STORED,
            layout id_layout DEFAULT {layout});

@@ -10,7 +10,8 @@ fn decoders_serve_indexes_and_generated_columns_and_id_floor_prunes() {
     let mut db = server.owner();
     let layout = "'41/13/10@2020-01-01'";
     db.run(&format!(
-        "CREATE TABLE t (id bigint PRIMARY KEY, shard int GENERATED ALWAYS AS (id_shard(id, {layout})) STORED) PARTITION BY RANGE (id);
+        "SELECT shardid.allow_layout({layout});
+         CREATE TABLE t (id bigint PRIMARY KEY, shard int GENERATED ALWAYS AS (id_shard(id, {layout})) STORED) PARTITION BY RANGE (id);
          CREATE TABLE past PARTITION OF t FOR VALUES FROM (0) TO (id_floor('2021-01-01Z', {layout}));
          CREATE TABLE present PARTITION OF t FOR VALUES FROM (id_floor('2021-01-01Z', {layout})) TO (MAXVALUE);
          CREATE INDEX by_time ON present (id_time(id, {layout}));

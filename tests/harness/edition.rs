@@ -15,6 +15,16 @@ pub fn sql_file(suffix: &str) -> PathBuf {
     from_script("SHARDID_SQL").join(format!("pg_shardid-{}{suffix}.sql", env!("CARGO_PKG_VERSION")))
 }
 
+/// Lets the generators use the layouts that the tests of counters mix.
+#[track_caller]
+pub fn allow_test_layouts(db: &mut Connection) {
+    db.run(
+        "SELECT shardid.allow_layout(name::id_layout) FROM unnest('{twitter, js53, mastodon, 48/0/0@0, 41/13/2@2020-01-01,
+             41/20/2@2020-01-01, 42/20/1@2020-01-01, 41/13/10@2070-01-01}'::text[]) AS name",
+    );
+    db.notices();
+}
+
 /// Each earlier release that has this edition.
 pub fn releases(edition: Edition) -> Vec<String> {
     let wanted = if edition == Edition::Native { "native" } else { "plain" };
@@ -54,12 +64,11 @@ impl Edition {
         Self::under_test() == Self::Native
     }
 
-    /// With all that it needs, and with the layouts that the tests of counters mix.
+    /// With all that it needs, and the layouts of the tests.
     #[track_caller]
     pub fn install(self, db: &mut Connection) {
         self.install_with_one_layout(db);
-        db.run("SELECT shardid.allow_layout('twitter'), shardid.allow_layout('js53')");
-        db.notices();
+        allow_test_layouts(db);
     }
 
     #[track_caller]

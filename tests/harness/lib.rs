@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use clock::Clock;
 pub use connection::{Connection, words};
-pub use edition::{Edition, releases, script, sql_file};
+pub use edition::{Edition, allow_test_layouts, releases, script, sql_file};
 pub use history::{COUNTERS, History, many_shards};
 pub use pages::{project_path, sql_blocks, steps};
 pub use programs::{Installation, from_script, kill, output_of, unprivileged};

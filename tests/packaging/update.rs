@@ -11,7 +11,9 @@ use harness::{
 const EARLIER: &str = "2026-12-01 00:00:00";
 const INSTALLED_VERSION: &str = "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'";
 
-/// The changelog's step after a restore.
+/// The changelog's step for a layout that only the application's statements name.
+const ALLOW_OWN_LAYOUT: &str = "SELECT shardid.allow_layout('41/17/5@2026-01-01')";
+/// And its step after a restore.
 const ALLOW_LAYOUTS: &str =
     "SELECT shardid.allow_layout(layout) FROM shardid.id_columns WHERE layout IS NOT NULL";
 
@@ -94,6 +96,7 @@ fn assert_counters_carry_on(db: &mut Connection) {
 
 /// The contents of the fixture read as they did, and every counter and fence carries on.
 fn assert_whole(db: &mut Connection) {
+    db.run(ALLOW_OWN_LAYOUT);
     assert_all(db, STORED);
     assert_counters_carry_on(db);
     assert_all(db, CONTINUED);

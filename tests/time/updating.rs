@@ -58,14 +58,7 @@ fn stored_times_of_old_keys_are_repaired_or_stop_it() {
          INSERT INTO unharmed (n) VALUES (1);
          INSERT INTO indexed VALUES (next_id(5))",
     );
-    // The library already gives an old key no time, so its row goes into the partition unchecked.
-    let mut admin = server.superuser();
-    db.run("INSERT INTO generated VALUES (7); INSERT INTO indexed VALUES (7)");
-    if Edition::is_native() {
-        admin.run("UPDATE pg_class SET relispartition = false WHERE relname = 'early'");
-    }
-    server.owner().run("INSERT INTO early VALUES (7)");
-    admin.run("UPDATE pg_class SET relispartition = true WHERE relname = 'early'");
+    db.run("INSERT INTO generated VALUES (7); INSERT INTO indexed VALUES (7); INSERT INTO parted VALUES (7)");
 
     let refusal = db.fails(&Edition::under_test().update(), "55000");
     assert_shows(
@@ -75,10 +68,9 @@ fn stored_times_of_old_keys_are_repaired_or_stop_it() {
     assert!(!refusal.contains("unharmed"), "{refusal}");
 
     db.run("ALTER TABLE generated DROP made; ALTER TABLE parted DETACH PARTITION early");
-    let file = "SELECT pg_relation_filenode('indexed_id_time_idx')";
-    let before = db.int(file);
     update(&server);
-    assert_ne!(db.int(file), before);
+    let query = "SELECT id FROM indexed WHERE id_time(id) IS NULL";
     db.run("SET enable_seqscan = off");
-    assert_eq!(db.int("SELECT id FROM indexed WHERE id_time(id) IS NULL"), 7);
+    assert_shows(&db.text(&format!("EXPLAIN {query}")), &["indexed_id_time_idx"]);
+    assert_eq!(db.int(query), 7);
 }

@@ -1,7 +1,6 @@
 //! How time, shard and sequence are packed into a `bigint`.
 
 use crate::error::{Error, Result, not_negative, out_of_range};
-use crate::otid;
 use crate::shard::Shard;
 use crate::time::iso;
 
@@ -43,6 +42,7 @@ pub const PRESETS: [(&str, Layout); 7] = [
 impl Layout {
     /// The default layout.
     pub const INSTAGRAM: Self = Self::pack(41, 13, 10, 1_314_220_021_721);
+    pub(crate) const OTID: Self = Self::pack(41, 0, 22, 0);
     /// The last millisecond of the year 9999.
     pub(crate) const MAX_EPOCH_MS: i64 = 253_402_300_799_999;
     /// More would reach past the end of `timestamptz`.
@@ -156,7 +156,7 @@ impl Layout {
     /// OTIDs have none.
     #[inline]
     pub fn first_id(self) -> i64 {
-        if self == otid::LAYOUT { 0 } else { (3_600_000 << self.time_shift().min(40)).min(1 << 40) }
+        if self == Self::OTID { 0 } else { (3_600_000 << self.time_shift().min(40)).min(1 << 40) }
     }
 
     /// The first Unix millisecond that has no old keys, which is where the generators begin.

@@ -16,7 +16,7 @@ pub const MAX_RANDOM: u32 = (1 << RANDOM_BITS) - 1;
 pub const LAST_MS: i64 = i64::MAX >> RANDOM_BITS;
 
 /// The layout whose times are those of OTIDs, with the random part as its sequence number.
-pub const LAYOUT: Layout = Layout::pack(41, 0, RANDOM_BITS, 0);
+pub const LAYOUT: Layout = Layout::OTID;
 
 /// The OTID with these fields. One that is out of range is an error.
 pub fn make(unix_ms: i64, random: i64) -> Result<i64> {

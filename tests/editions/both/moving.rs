@@ -20,6 +20,7 @@ pub struct Source {
 impl Source {
     pub fn fill(server: &Server) -> Self {
         let (mut db, mut history) = (server.owner(), History::default());
+        harness::allow_test_layouts(&mut db);
         db.run(
             "CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5), message otid DEFAULT otid_generate(),
                                   tweet bigint DEFAULT next_id(6, 'twitter'), layout id_layout DEFAULT 'tsid'::id_layout,
