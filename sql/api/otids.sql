@@ -8,7 +8,8 @@ DECLARE
 BEGIN
     IF unix_ms NOT BETWEEN 0 AND (shardid._otid_packing()).last_ms THEN
         RETURN shardid._out_of_range('created_at', shardid._iso(unix_ms),
-            format('OTIDs have times from %s to %s.', shardid._iso(0), shardid._iso((shardid._otid_packing()).last_ms)));
+            format('OTIDs have times from %s to %s.', shardid._iso(0),
+                shardid._iso((shardid._otid_packing()).last_ms)));
     ELSIF random NOT BETWEEN 0 AND 4194303 THEN
         RETURN shardid._out_of_range('random', random::text, 'The random part of an OTID is 0 to 4194303.');
     END IF;

@@ -37,7 +37,8 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = format('span %s is out of range', span),
             DETAIL = 'A span is at least 1.', HINT = 'Take it from id_span.';
     ELSIF last_id / span - first_id / span >= most THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('span %s cuts that time into more than %s partitions', span, most),
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('span %s cuts that time into more than %s partitions', span, most),
             HINT = 'Take the span from id_span, or give a shorter time.';
     END IF;
     RETURN ARRAY(SELECT generate_series(first_id - first_id % span, last_id, span) WHERE since <= until);

@@ -12,9 +12,11 @@ DECLARE
     source bigint;
 BEGIN
     IF (TG_WHEN, TG_OP, TG_LEVEL) <> ('BEFORE', 'INSERT', 'ROW') THEN
-        RAISE trigger_protocol_violated USING MESSAGE = 'next_id_trigger must fire before each inserted row', HINT = usage;
+        RAISE trigger_protocol_violated USING
+            MESSAGE = 'next_id_trigger must fire before each inserted row', HINT = usage;
     ELSIF TG_NARGS NOT IN (3, 4) THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('next_id_trigger needs 3 or 4 arguments and has %s', TG_NARGS), HINT = usage;
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('next_id_trigger needs 3 or 4 arguments and has %s', TG_NARGS), HINT = usage;
     ELSIF TG_NARGS = 4 THEN
         layout := shardid._read_layout(TG_ARGV[3]);
     END IF;
@@ -22,9 +24,11 @@ BEGIN
     shard_count := nullif(shardid._whole_number(shardid._to_ascii(TG_ARGV[2]), layout.max_shard + 1), 0);
     IF shard_count IS NULL THEN
         PERFORM shardid._out_of_range('shard_count', shardid._quote(TG_ARGV[2]),
-                                      format('This layout allows a whole number from 1 to %s.', layout.max_shard + 1), usage);
+                                      format('This layout allows a whole number from 1 to %s.', layout.max_shard + 1),
+                                          usage);
     END IF;
-    PERFORM shardid._check_trigger_column(TG_RELID, TG_ARGV[0], true), shardid._check_trigger_column(TG_RELID, TG_ARGV[1], false);
+    PERFORM shardid._check_trigger_column(TG_RELID, TG_ARGV[0], true),
+        shardid._check_trigger_column(TG_RELID, TG_ARGV[1], false);
 
     EXECUTE format('SELECT ($1).%I, ($1).%I::bigint', TG_ARGV[0], TG_ARGV[1]) INTO id, source USING NEW;
     -- A row that is being restored or moved keeps its ID.

@@ -4,14 +4,16 @@
 -- The error for a number that is no ID of a layout.
 CREATE FUNCTION shardid._refuse_id(id bigint, layout text, max_id bigint) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT shardid._out_of_range('id', shardid._not_negative('id', id)::text, format('Layout %s has IDs 0 to %s.', layout, max_id),
+    SELECT shardid._out_of_range('id', shardid._not_negative('id', id)::text,
+        format('Layout %s has IDs 0 to %s.', layout, max_id),
                                  'Check that the ID was made with this layout.')
 $$;
 
 -- Its argument, or an error if the layout has no such ID.
 CREATE FUNCTION shardid._valid_id(id bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN (id OPERATOR(pg_catalog.&) (OPERATOR(pg_catalog.~) (layout).max_id)) OPERATOR(pg_catalog.=) 0 THEN id
+    SELECT CASE WHEN (id OPERATOR(pg_catalog.&) (OPERATOR(pg_catalog.~) (layout).max_id)) OPERATOR(pg_catalog.=) 0
+        THEN id
                 ELSE shardid._refuse_id(id, (layout).name, (layout).max_id) END
 $$;
 
@@ -19,16 +21,19 @@ $$;
 CREATE FUNCTION shardid._valid_shard(shard_id bigint, layout shardid._packing) RETURNS integer
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF shardid._not_null('layout', layout.name) IS NOT NULL AND shardid._not_null('shard_id', shard_id) BETWEEN 0 AND layout.max_shard THEN
+    IF shardid._not_null('layout', layout.name) IS NOT NULL AND shardid._not_null('shard_id', shard_id) BETWEEN 0
+        AND layout.max_shard THEN
         RETURN shard_id;
     END IF;
-    RETURN shardid._out_of_range('shard_id', shard_id::text, format('This layout has shards 0 to %s.', layout.max_shard));
+    RETURN shardid._out_of_range('shard_id', shard_id::text,
+        format('This layout has shards 0 to %s.', layout.max_shard));
 END $$;
 
 -- The Unix millisecond of an ID.
 CREATE FUNCTION shardid._id_ms(id bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT (shardid._valid_id(id, layout) OPERATOR(pg_catalog.>>) (layout).time_shift) OPERATOR(pg_catalog.+) (layout).epoch_ms
+    SELECT (shardid._valid_id(id, layout) OPERATOR(pg_catalog.>>) (layout).time_shift)
+        OPERATOR(pg_catalog.+) (layout).epoch_ms
 $$;
 
 -- The lowest number that has a time. Those below it are old keys: below 2^40, and in the layout's first hour.
@@ -79,7 +84,8 @@ END $$;
 -- id_shard, for a layout that has been read.
 CREATE FUNCTION shardid._id_shard(id bigint, layout shardid._packing) RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT ((shardid._valid_id(id, layout) OPERATOR(pg_catalog.>>) (layout).sequence_bits) OPERATOR(pg_catalog.&) (layout).max_shard)::integer
+    SELECT ((shardid._valid_id(id, layout) OPERATOR(pg_catalog.>>) (layout).sequence_bits)
+        OPERATOR(pg_catalog.&) (layout).max_shard)::integer
 $$;
 
 -- id_sequence, for a layout that has been read.
@@ -109,7 +115,8 @@ END $$;
 CREATE FUNCTION shardid._join(unix_ms bigint, shard_id bigint, sequence bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT (((unix_ms OPERATOR(pg_catalog.-) (layout).epoch_ms) OPERATOR(pg_catalog.<<) (layout).time_shift)
-        OPERATOR(pg_catalog.|) (shard_id OPERATOR(pg_catalog.<<) (layout).sequence_bits)) OPERATOR(pg_catalog.|) sequence
+        OPERATOR(pg_catalog.|) (shard_id OPERATOR(pg_catalog.<<) (layout).sequence_bits))
+            OPERATOR(pg_catalog.|) sequence
 $$;
 
 -- id_make, for a layout that has been read.
@@ -124,7 +131,8 @@ BEGIN
     ELSIF shard_id NOT BETWEEN 0 AND layout.max_shard THEN
         RETURN shardid._valid_shard(shard_id, layout);
     ELSIF sequence NOT BETWEEN 0 AND layout.max_sequence THEN
-        RETURN shardid._out_of_range('sequence', sequence::text, format('This layout has sequence numbers 0 to %s.', layout.max_sequence));
+        RETURN shardid._out_of_range('sequence', sequence::text,
+            format('This layout has sequence numbers 0 to %s.', layout.max_sequence));
     END IF;
     RETURN shardid._join(unix_ms, shard_id, sequence, layout);
 END $$;

@@ -56,7 +56,8 @@ BEGIN
     ELSIF unix_ms BETWEEN 1 AND 99999999999 THEN
         RETURN shardid._invalid_layout(layout, format(
             'The epoch %s looks like seconds, or a date without hyphens. Write Unix milliseconds or YYYY-MM-DD. '
-            'If the IDs count from that second, write @%s. If their generator subtracts that number from milliseconds, write @%s.',
+            'If the IDs count from that second, write @%s. '
+            'If their generator subtracts that number from milliseconds, write @%s.',
             unix_ms, shardid._print_epoch(unix_ms * 1000), shardid._print_epoch(unix_ms)));
     -- 202601010000 is in 1976 as milliseconds, and 20260101000000 in 2612.
     ELSIF unix_ms BETWEEN 100000000000 AND 315532799999 OR unix_ms BETWEEN 19000000000000 AND 20999999999999 THEN
@@ -75,13 +76,16 @@ BEGIN
     clock := regexp_match(replace(parts[4], E'\\342\\210\\222', '-'),
         '^ *T? *([01]?[0-9]|2[0-3])[:] *([0-5]?[0-9])(?:[:] *([0-5]?[0-9]|60)(?:[.,]([0-9]+))?)?'
         ' *(Z|([-+])([01][0-9]|2[0-3])[ :]*([0-5][0-9])?)?$');
-    IF day IS NULL OR date_part('day', day) <> parts[3]::integer OR (clock IS NULL AND btrim(parts[4]) NOT IN ('', 'Z')) THEN
+    IF day IS NULL OR date_part('day', day) <> parts[3]::integer
+        OR (clock IS NULL AND btrim(parts[4]) NOT IN ('', 'Z')) THEN
         RETURN shardid._invalid_layout(layout, format(
-            'The epoch %s is not a date (YYYY-MM-DD), an ISO 8601 timestamp or Unix milliseconds.', shardid._quote(epoch)));
+            'The epoch %s is not a date (YYYY-MM-DD), an ISO 8601 timestamp or Unix milliseconds.',
+                shardid._quote(epoch)));
     ELSIF clock IS NULL THEN
         RETURN unix_ms;
     ELSIF clock[5] IS NULL THEN
-        RETURN shardid._invalid_layout(layout, 'The epoch has a time but no offset. Add Z for UTC, or an offset such as +02:00.');
+        RETURN shardid._invalid_layout(layout,
+            'The epoch has a time but no offset. Add Z for UTC, or an offset such as +02:00.');
     ELSIF clock[3] = '60' THEN
         RETURN shardid._invalid_layout(layout, 'The epoch is a leap second.');
     ELSIF substr(clock[4], 4, 6) ~ '[1-9]' THEN
@@ -101,12 +105,14 @@ DECLARE
 BEGIN
     FOREACH width IN ARRAY regexp_split_to_array(btrim(widths), ' */ *') LOOP
         bits := bits || coalesce(shardid._whole_number(width, 4294967295),
-                                 shardid._invalid_layout(layout, format('%s is not a number of bits.', shardid._quote(width))));
+                                 shardid._invalid_layout(layout,
+                                     format('%s is not a number of bits.', shardid._quote(width))));
     END LOOP;
     IF cardinality(bits) <> 3 THEN
         PERFORM shardid._invalid_layout(layout, format('A layout has 3 widths, not %s.', cardinality(bits)));
     ELSIF bits[1] + bits[2] + bits[3] > 64 THEN
-        PERFORM shardid._invalid_layout(layout, format('The widths add up to %s bits, and an ID has 64.', bits[1] + bits[2] + bits[3]));
+        PERFORM shardid._invalid_layout(layout,
+            format('The widths add up to %s bits, and an ID has 64.', bits[1] + bits[2] + bits[3]));
     ELSIF bits[1] NOT BETWEEN 1 AND 52 THEN
         PERFORM shardid._invalid_layout(layout, format('The time takes 1 to 52 bits, not %s.', bits[1]));
     ELSIF greatest(bits[2], bits[3]) > 31 THEN
@@ -119,7 +125,8 @@ END $$;
 CREATE FUNCTION shardid._read_layout(typed text) RETURNS shardid._packing
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    clean text COLLATE "C" := CASE WHEN typed COLLATE "C" ~ '^[a-z]{1,20}$' THEN typed ELSE shardid._input('layout', typed) END;
+    clean text COLLATE "C" := CASE WHEN typed COLLATE "C" ~ '^[a-z]{1,20}$' THEN typed
+        ELSE shardid._input('layout', typed) END;
     layout shardid._packing;
     head text COLLATE "C";
     bits bigint[];
@@ -131,19 +138,22 @@ BEGIN
         SELECT ARRAY[time_bits, shard_bits, sequence_bits] INTO bits FROM shardid._presets() WHERE name = head;
         IF head ~ '^(sonyflake|baidu|uid)' THEN
             PERFORM shardid._invalid('layout', clean,
-                CASE WHEN head ~ '^sonyflake' THEN 'Sonyflake counts in ticks of 10 ms, and has its sequence above its machine.'
+                CASE WHEN head ~ '^sonyflake'
+                    THEN 'Sonyflake counts in ticks of 10 ms, and has its sequence above its machine.'
                      ELSE 'Baidu''s UID counts in seconds.' END
                     || ' No layout can express that, and its widths alone would give wrong times.',
                 'Decode those IDs with shifts of your own.');
         ELSIF head ~ '/' THEN
             bits := shardid._read_widths(clean, split_part(clean, '@', 1));
         ELSIF bits IS NULL THEN
-            PERFORM shardid._invalid_layout(clean, format('There is no such preset. The presets are %s.', string_agg(name, ', ')))
+            PERFORM shardid._invalid_layout(clean,
+                format('There is no such preset. The presets are %s.', string_agg(name, ', ')))
             FROM shardid._presets();
         END IF;
         layout.epoch_ms := shardid._read_epoch(clean, btrim(substr(clean, strpos(clean || '@', '@') + 1)));
         IF layout.epoch_ms NOT BETWEEN 0 AND 253402300799999 THEN
-            PERFORM shardid._invalid_layout(clean, format('The epoch %s is outside the years 1970 to 9999.', shardid._iso(layout.epoch_ms)));
+            PERFORM shardid._invalid_layout(clean,
+                format('The epoch %s is outside the years 1970 to 9999.', shardid._iso(layout.epoch_ms)));
         END IF;
         layout.name := coalesce(
             (SELECT name FROM shardid._presets()
@@ -170,11 +180,13 @@ CREATE FUNCTION shardid._layout_eq(@extschema@.id_layout, @extschema@.id_layout)
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT (shardid._read_layout($1)).name OPERATOR(pg_catalog.=) (shardid._read_layout($2)).name
 $$;
-CREATE OPERATOR @extschema@.= (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_eq);
+CREATE OPERATOR @extschema@.= (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout,
+    FUNCTION = shardid._layout_eq);
 
 -- Implements <>.
 CREATE FUNCTION shardid._layout_ne(@extschema@.id_layout, @extschema@.id_layout) RETURNS boolean
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT NOT shardid._layout_eq($1, $2)
 $$;
-CREATE OPERATOR @extschema@.<> (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout, FUNCTION = shardid._layout_ne);
+CREATE OPERATOR @extschema@.<> (LEFTARG = @extschema@.id_layout, RIGHTARG = @extschema@.id_layout,
+    FUNCTION = shardid._layout_ne);

@@ -71,7 +71,8 @@ DECLARE
     clean text COLLATE "C" := shardid._to_ascii(left(typed, 256));
 BEGIN
     IF octet_length(typed) > 256 THEN
-        PERFORM shardid._invalid(what, clean, format('It is too long: %s bytes, and at most 256 are read.', octet_length(typed)));
+        PERFORM shardid._invalid(what, clean,
+            format('It is too long: %s bytes, and at most 256 are read.', octet_length(typed)));
     ELSIF clean = '' THEN
         PERFORM shardid._invalid(what, clean, 'It is empty.');
     END IF;

@@ -17,8 +17,10 @@ $$;
 -- rounded.
 CREATE FUNCTION shardid._timestamp(unix_ms bigint) RETURNS timestamptz LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
     SELECT pg_catalog.timezone(interval '0', (timestamp '1970-01-01'
-        OPERATOR(pg_catalog.+) (interval '1024 ms' OPERATOR(pg_catalog.*) (unix_ms OPERATOR(pg_catalog.>>) 10)::double precision))
-        OPERATOR(pg_catalog.+) (interval '1 ms' OPERATOR(pg_catalog.*) (unix_ms OPERATOR(pg_catalog.&) 1023::bigint)::double precision))
+        OPERATOR(pg_catalog.+) (interval '1024 ms'
+            OPERATOR(pg_catalog.*) (unix_ms OPERATOR(pg_catalog.>>) 10)::double precision))
+        OPERATOR(pg_catalog.+) (interval '1 ms'
+            OPERATOR(pg_catalog.*) (unix_ms OPERATOR(pg_catalog.&) 1023::bigint)::double precision))
 $$;
 
 -- The time of a Unix millisecond: quicker, and exact from 1970 to 2106. Up to 2^32 seconds, the rounding errors add up

@@ -10,7 +10,8 @@ BEGIN
     ELSIF declared = 'bigint'::regtype OR NOT is_id AND declared = ANY ('{smallint,integer}'::regtype[]) THEN
         RETURN;
     ELSIF is_id OR shardid._base_type(declared::oid) <> ALL ('{smallint,integer,bigint}'::regtype[]) THEN
-        RAISE datatype_mismatch USING MESSAGE = format('column %s is of type %s', shardid._quote(column_name), declared),
+        RAISE datatype_mismatch USING
+            MESSAGE = format('column %s is of type %s', shardid._quote(column_name), declared),
             DETAIL = format('It must be %s.', CASE WHEN is_id THEN 'bigint' ELSE 'smallint, integer or bigint' END);
     END IF;
 END $$;
