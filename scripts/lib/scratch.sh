@@ -39,18 +39,20 @@ stage_edition() {
     esac
 }
 
-# Puts each release's scripts beside the present ones. Up to 0.2.0 they were committed, and since then they are generated.
+# Puts each release's scripts beside the present ones. An early one has some in sql/released.
 stage_releases() {
-    local release commit tree
+    local release commit tree generator
     while read -r release commit _; do
         [ "$release" != "$version" ] || continue
         git cat-file -e "$commit" || die "the tests take $release from git history. Run them in a full clone"
         tree=$scratch/releases/$release
         mkdir -p "$tree"
         git archive "$commit" | tar -x -C "$tree"
-        [ -d "$tree/sql/released" ] || "$tree/scripts/generate-sql" "$tree/sql/released"
-        find "$tree/sql/released" -name "pg_shardid-$release*.sql" -exec cp -t "$scratch/sql" {} + \
-            -o -name "pg_shardid--$release.sql" -exec cp -t "$scratch/sql/extension" {} +
+        for generator in "$tree"/scripts/{sql,generate-sql}; do
+            [ ! -e "$generator" ] || "$generator" "$tree/sql/released" 2>/dev/null
+        done
+        find "$tree/sql/released" -name "pg_shardid-$release*.sql" -exec cp {} "$scratch/sql" \; \
+            -o -name "pg_shardid--$release.sql" -exec cp {} "$scratch/sql/extension" \;
     done < <(grep -v '^#' sql/releases)
     # For CREATE EXTENSION ... VERSION.
     [ "$EDITION" != native ] || install -m 644 -t "$("$bindir/pg_config" --sharedir)/extension" "$scratch"/sql/extension/*.sql

@@ -3,5 +3,6 @@
 mod imports;
 mod install;
 mod packages;
+mod pg_tle;
 mod release;
 mod update;

@@ -174,7 +174,7 @@ fn each_release_of_the_extension_is_updated_under_writers() {
     for release in releases(Edition::Native) {
         let server = used_release(&release);
         server.thaw_clock();
-        update_under_writers(&server, Edition::Native);
+        update_under_writers(&server, &Edition::Native.update());
         let mut db = server.owner();
         assert_eq!(db.text(INSTALLED_VERSION), env!("CARGO_PKG_VERSION"));
         assert_whole(&mut db);
@@ -187,12 +187,12 @@ fn each_release_of_the_file_is_updated_under_writers() {
     for release in releases(Edition::Sql) {
         let server =
             Setup { edition: Some(Edition::Sql), ..Setup::default() }.start_release(&release);
-        update_under_writers(&server, Edition::Sql);
+        update_under_writers(&server, &Edition::Sql.update());
         assert_eq!(server.owner().text("SELECT shardid.version()"), env!("CARGO_PKG_VERSION"));
     }
 }
 
-fn update_under_writers(server: &Server, edition: Edition) {
+pub fn update_under_writers(server: &Server, update: &str) {
     let mut db = server.owner();
     db.run("CREATE TABLE busy (id bigint PRIMARY KEY DEFAULT next_id(5), tweet bigint DEFAULT next_id(21, 'twitter'), message otid UNIQUE DEFAULT otid_generate())");
     let statements = [
@@ -226,12 +226,12 @@ fn update_under_writers(server: &Server, edition: Edition) {
         };
         // A thread of its own, so that the writers are stopped even if it fails.
         let updated = thread::scope(|scope| {
-            let update = || {
+            let update_meanwhile = || {
                 let_them_write();
-                db.run(&edition.update());
+                db.run(update);
                 let_them_write();
             };
-            scope.spawn(update).join()
+            scope.spawn(update_meanwhile).join()
         });
         stop.store(true, Relaxed);
         updated.unwrap();
