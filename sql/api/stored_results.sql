@@ -56,14 +56,14 @@ END $$;
 CREATE FUNCTION shardid._stored_results(fewer_than jsonb) RETURNS SETOF shardid._definition
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE call AS MATERIALIZED (
-        SELECT DISTINCT caller, callee.name AS callee, callee.arguments
+        SELECT caller.*, callee.name AS callee, callee.arguments
         FROM shardid._expressions() AS caller, shardid._calls(caller.source) AS callee
         WHERE caller.kind NOT IN ('default', 'rule', 'trigger')
-    ), reached (caller) AS (
-        SELECT caller FROM call WHERE arguments < (fewer_than ->> callee)::integer
+    ), reached AS (
+        SELECT kind, name, object, tbl::oid, source FROM call WHERE arguments < (fewer_than ->> callee)::integer
         UNION
-        SELECT call.caller FROM reached JOIN call ON callee = (reached.caller).name
-        WHERE (reached.caller).kind = 'routine'
+        SELECT call.kind, call.name, call.object, call.tbl::oid, call.source
+        FROM reached JOIN call ON callee = reached.name WHERE reached.kind = 'routine'
     )
-    SELECT (caller).* FROM reached WHERE (caller).kind <> 'routine'
+    SELECT kind, name, object, tbl::regclass, source FROM reached WHERE kind <> 'routine'
 $$;
