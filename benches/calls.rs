@@ -7,7 +7,7 @@ use crate::report::{Samples, interleaved, seconds, table};
 const BURST: usize = 1_000_000;
 /// Many short runs give steadier ratios than a few long ones.
 const SHORT: usize = 50_000;
-const ID: &str = "4059848325275325441";
+pub const ID: &str = "4059848325275325441";
 const KEY: &str = "'0123456789abcdef'";
 
 /// Several calls are joined by " and ", and each is counted.
@@ -15,7 +15,10 @@ fn ns_a_row(bench: &mut Bench, calls: &str, n_type: &str, rows: usize) -> f64 {
     bench.drain_lead();
     let counts: Vec<_> = calls.split(" and ").map(|call| format!("count({call})")).collect();
     let counts = counts.join(", ");
-    let query = format!("SELECT {counts} FROM generate_series(1::{n_type}, {rows}) n");
+    // A small number is an old key, which has no time to compute.
+    let first = if calls.contains("id_time") { ID } else { "1" };
+    let query =
+        format!("SELECT {counts} FROM generate_series({first}::{n_type}, {first} + {rows} - 1) n");
     seconds(|| bench.db.run(&query)) * 1e9 / rows as f64
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use harness::{Connection, Edition};
 
 use crate::Bench;
+use crate::calls::ID;
 use crate::inserts::fresh_table;
 use crate::pgbench::{Pgbench, mean_latencies, window};
 use crate::report::{Samples, interleaved, seconds, table};
@@ -19,7 +20,7 @@ fn judge(what: &str, [usual, recipe, next_id]: [&Samples; 3], limit: f64) {
 }
 
 fn ns_a_row(db: &mut Connection, call: &str) -> f64 {
-    let query = format!("SELECT count({call}) FROM generate_series(1::bigint, {ROWS}) n");
+    let query = format!("SELECT count({call}) FROM generate_series({ID}, {ID} + {ROWS} - 1) n");
     seconds(|| db.run(&query)) * 1e9 / ROWS as f64
 }
 
