@@ -27,7 +27,7 @@ package: ## Build a .deb and a tarball into dist/
 	@scripts/package
 
 sql: ## Write the SQL edition's files into dist/
-	@scripts/generate-sql dist && ls dist/*.sql
+	@scripts/generate-sql dist && ls dist/*.sql dist/*.sh
 
 test: ## Run every test; T=crash runs the real-server tests with that in their name
 	@scripts/test '$(T)'

@@ -21,7 +21,7 @@ jobs:
       - uses: actions/upload-artifact@v7
         with:
           name: sql
-          path: dist/*.sql
+          path: dist/pg_shardid-*
           if-no-files-found: error
 
   package:

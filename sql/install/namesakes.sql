@@ -3,11 +3,8 @@ DO $$
 DECLARE
     namesakes text := (
         WITH function AS (
-            SELECT pg_proc.oid, proname, objid IS NOT NULL AS is_ours
-            FROM pg_extension JOIN pg_proc ON pronamespace = extnamespace
-            LEFT JOIN pg_depend
-                ON (classid, objid, refobjid, deptype) = (pg_proc.tableoid, pg_proc.oid, pg_extension.oid, 'e')
-            WHERE extname = 'pg_shardid')
+            SELECT oid, proname, oid = ANY (string_to_array(@everyday@, ';')::regprocedure[]::oid[]) AS is_ours
+            FROM pg_proc WHERE pronamespace = '@extschema@'::regnamespace::oid)
         SELECT string_agg(oid::regprocedure::text, ', ' ORDER BY proname, oid)
         FROM function WHERE NOT is_ours AND proname IN (SELECT proname FROM function WHERE is_ours));
 BEGIN

@@ -15,3 +15,18 @@ BEGIN
         PERFORM shardid._set_privileges(), shardid._enable_triggers(), shardid._compile();
     END IF;
 END $$;
+
+-- Default privileges may have withheld EXECUTE. What an owner has revoked since stays revoked.
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN
+        SELECT objid FROM pg_depend JOIN pg_extension ON (refclassid, refobjid) = (pg_extension.tableoid, oid)
+        WHERE extname = 'pg_shardid' AND classid = 'pg_proc'::regclass AND deptype = 'e'
+          AND objid <> ALL (current_setting('pg_shardid.earlier_routines')::oid[])
+          AND NOT has_function_privilege('public', objid, 'EXECUTE')
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', routine);
+    END LOOP;
+END $$;

@@ -7,8 +7,15 @@ CREATE FUNCTION shardid.version() RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
 --since 0.2.0
 CREATE FUNCTION shardid._members() RETURNS text[] LANGUAGE sql AS 'SELECT NULL::text[]';
 
---- Removes the SQL edition, and leaves schema shardid with the counters
-CREATE FUNCTION shardid.uninstall() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Stores that list.
+CREATE FUNCTION shardid._record_members(members text[]) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shardid._define('shardid._members()', 'text[]', format('SELECT %L::pg_catalog.text[]',
+        ARRAY(SELECT DISTINCT member COLLATE "C" FROM unnest(members) AS member WHERE member <> '' ORDER BY 1)))
+$$;
+
+CREATE FUNCTION shardid._drop_members(members text[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     statement text;
 BEGIN
@@ -17,7 +24,7 @@ BEGIN
     FOREACH statement IN ARRAY ARRAY(
         SELECT format('DROP %s %s', kind, string_agg(substr(member, length(kind) + 2), ', '))
         FROM unnest('{view,table,sequence,operator,routine,type}'::text[]) WITH ORDINALITY AS kinds (kind, position)
-        JOIN unnest(shardid._members()) AS member ON split_part(member, ' ', 1) = kind
+        JOIN unnest(members) AS member ON split_part(member, ' ', 1) = kind
         GROUP BY kind, position ORDER BY position
     ) LOOP
         EXECUTE statement;
@@ -27,4 +34,10 @@ EXCEPTION WHEN dependent_objects_still_exist THEN
     RAISE dependent_objects_still_exist USING
         MESSAGE = 'cannot uninstall pg_shardid because other objects depend on it',
         DETAIL = statement, HINT = 'Drop or change those objects first.';
+END $$;
+
+--- Removes the SQL edition, and leaves schema shardid with the counters
+CREATE FUNCTION shardid.uninstall() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._drop_members(shardid._members());
 END $$;

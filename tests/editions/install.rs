@@ -2,7 +2,7 @@
 
 use harness::{Edition, History, Server, Setup, assert_shows, output_of, releases, sql_file};
 
-use super::{dump, empty_server, file, sql_server};
+use super::{dump, dump_of_schemas, empty_server, file, sql_server};
 
 #[test]
 fn it_installs_into_a_chosen_schema_and_running_it_again_changes_nothing() {
@@ -44,7 +44,7 @@ fn a_later_file_updates_in_place_and_an_earlier_one_is_refused() {
         .replace(env!("CARGO_PKG_VERSION"), "10.0.0")
         .replace("'10.0.0', $step$", "'0.2.0', $step$")
         .replace("'root:'", "'later:'")
-        .replacen("(VALUES\n", &format!("(VALUES{added}"), 1);
+        .replacen("$steps$\n", &format!("$steps${added}"), 1);
 
     db.run("CREATE FUNCTION id_new() RETURNS int LANGUAGE sql AS 'SELECT 2'");
     assert_shows(&db.fails(&later, "42710"), &["public.id_new()"]);
@@ -60,10 +60,6 @@ fn a_later_file_updates_in_place_and_an_earlier_one_is_refused() {
 
 #[test]
 fn the_file_of_every_release_is_updated_to_what_a_fresh_install_has() {
-    let definitions = |server: &Server| {
-        let dump = output_of(server.tool("pg_dump").args(["-U", "postgres", "--schema-only"]));
-        dump.lines().filter(|line| !line.contains("restrict ")).collect::<Vec<_>>().join("\n")
-    };
     let used = |file: &str| {
         let server =
             Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
@@ -78,7 +74,7 @@ fn the_file_of_every_release_is_updated_to_what_a_fresh_install_has() {
         db.run("CALL shardid.release(4000, NULL)");
         (server, history)
     };
-    let fresh = definitions(&used(&file()).0);
+    let fresh = dump_of_schemas(&used(&file()).0);
     for release in releases(Edition::Sql) {
         let (server, mut history) = used(&Edition::Sql.installation_of(&release));
         server.set_clock("-3600");
@@ -86,7 +82,7 @@ fn the_file_of_every_release_is_updated_to_what_a_fresh_install_has() {
         db.run(&file());
         history.take_all(&mut db);
         db.fails("SELECT next_id(4000)", "55000");
-        assert_eq!(definitions(&server), fresh, "{release}");
+        assert_eq!(dump_of_schemas(&server), fresh, "{release}");
     }
 }
 
@@ -97,12 +93,43 @@ fn the_full_file_adds_to_the_core_and_the_core_takes_nothing_away() {
     let mut db = grown.owner();
     db.run(&core);
     assert!(db.holds("SELECT to_regproc('shardid.convert') IS NULL"));
+    let only_core = dump(&grown);
     whole.owner().run(&file());
     for script in [&file(), &core] {
         db.run(script);
         assert_eq!(dump(&grown), dump(&whole));
     }
+    db.run("SELECT shardid.uninstall_tools()");
+    assert_eq!(dump(&grown), only_core);
     assert_eq!(db.int("SELECT id_shard(next_id(5))"), 5);
+}
+
+#[test]
+fn the_core_installs_in_short_statements_and_not_without_each() {
+    let core = std::fs::read_to_string(sql_file("-core")).unwrap();
+    let statements: Vec<_> = core.split("\n--> statement-breakpoint\n").collect();
+    let server = empty_server();
+    let (mut db, before) = (server.owner(), dump(&server));
+    for rest in [&statements[1..], &statements[statements.len() - 1..]] {
+        assert_shows(&server.owner().fails(&rest.concat(), "55000"), &["has not run"]);
+    }
+    assert_eq!(dump(&server), before);
+
+    let mut transaction = db.client.transaction().unwrap();
+    for statement in statements {
+        assert!(statement.len() < 65_536);
+        // A prepared statement cannot be two.
+        transaction.execute(statement, &[]).unwrap();
+    }
+    transaction.commit().unwrap();
+    assert_eq!(db.int("SELECT id_shard(next_id(5))"), 5);
+}
+
+#[test]
+fn each_script_for_pg_tle_fits_dbdev() {
+    let file = std::fs::read_to_string(sql_file("-tle")).unwrap();
+    let sizes: Vec<_> = file.split("$_pg_tle_$").skip(1).step_by(2).map(str::len).collect();
+    assert!(sizes.len() == 2 && sizes.iter().all(|size| *size < 250_000), "{sizes:?}");
 }
 
 #[test]

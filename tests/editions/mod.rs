@@ -3,9 +3,13 @@
 mod both;
 mod decoders;
 mod install;
+mod managed;
 mod privileges;
 mod raising;
+mod repair;
 mod settings;
+mod status;
+mod updating;
 
 use harness::{Edition, Server, Setup, output_of, sql_file};
 
@@ -21,8 +25,16 @@ fn file() -> String {
     std::fs::read_to_string(sql_file("")).unwrap()
 }
 
-/// All of `app`, less the random keys that pg_dump prints.
-fn dump(server: &Server) -> String {
-    let dump = output_of(server.tool("pg_dump").args(["-U", "postgres"]));
+/// A dump of `app`, less the random keys that pg_dump prints.
+fn dump_with(server: &Server, options: &[&str]) -> String {
+    let dump = output_of(server.tool("pg_dump").args(["-U", "postgres"]).args(options));
     dump.lines().filter(|line| !line.contains("restrict ")).collect::<Vec<_>>().join("\n")
+}
+
+fn dump(server: &Server) -> String {
+    dump_with(server, &[])
+}
+
+fn dump_of_schemas(server: &Server) -> String {
+    dump_with(server, &["--schema-only"])
 }

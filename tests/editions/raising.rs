@@ -13,19 +13,40 @@ use super::sql_server;
 /// 16 bits of sequence, so that callers accept as many ticks as any can.
 const WIDE: &str = "next_id(0, 'mastodon')";
 
-/// The raiser is held between its draw and its `setval` by the lock of the floor. Meanwhile `lost` draws
-/// go unused, as those of cancelled calls do, and another connection takes IDs until it must wait too.
-fn stall_a_raiser(number: i64, lost: i64, accepted: usize) {
+/// Which of the two raises is held between its look at the counter and its `setval`.
+#[derive(Clone, Copy)]
+enum Raise {
+    /// Out of a millisecond that is full. It waits to raise the floor.
+    Checked,
+    /// Into the next millisecond of the clock, which then steps back. It waits to read the floor.
+    Routine,
+}
+
+/// While a raiser is held, `lost` draws go unused, as those of cancelled calls do, and another connection
+/// takes IDs until it must wait too.
+fn stall_a_raiser(raise: Raise, number: i64, lost: i64, accepted: usize) {
     let server = sql_server(Setup { movable_clock: true, ..Setup::default() });
     let (mut db, mut raiser, mut other) = (server.superuser(), server.owner(), server.owner());
     server.set_clock("2030-01-01 00:00:00");
     db.run(&format!("SELECT setval('shardid.ticks_0', (1893456000000 << 20) + {number})"));
-    db.run("BEGIN; SELECT shardid._lock(65)");
-    let waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted";
+    let call = match raise {
+        Raise::Checked => {
+            db.run("BEGIN; SELECT shardid._lock(65)");
+            // This layout has one ID a millisecond, so its caller always raises.
+            "next_id(0, '48/0/0@0') << 16"
+        }
+        Raise::Routine => {
+            db.run("SELECT next_id(1)");
+            db.run("BEGIN; ALTER SEQUENCE shardid.all_shards_copy OWNED BY NONE");
+            server.set_clock("2030-01-01 00:00:00.0015");
+            WIDE
+        }
+    };
+    let waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
 
-    // This layout has one ID a millisecond, so its caller always raises.
-    let raised = thread::spawn(move || raiser.int("SELECT next_id(0, '48/0/0@0') << 16"));
+    let raised = thread::spawn(move || raiser.int(&format!("SELECT {call}")));
     wait_until("the raiser stalls", || db.int(waiting) == 1);
+    server.set_clock("2030-01-01 00:00:00");
     db.run(&format!("SELECT count(nextval('shardid.ticks_0')) FROM generate_series(1, {lost})"));
     let taken = thread::spawn(move || {
         other.ints(&format!("SELECT {WIDE} FROM generate_series(1, {accepted} + 100)"))
@@ -41,12 +62,15 @@ fn stall_a_raiser(number: i64, lost: i64, accepted: usize) {
 
 #[test]
 fn others_cannot_pass_a_stalled_raiser_by_taking_ids() {
-    stall_a_raiser(63_000, 0, 65_535 - 63_002);
+    stall_a_raiser(Raise::Checked, 63_000, 0, 65_535 - 63_002);
+    stall_a_raiser(Raise::Routine, 63_000, 0, 65_535 - 63_001);
 }
 
 #[test]
 fn others_cannot_pass_a_stalled_raiser_when_lost_draws_run_into_the_next_millisecond() {
-    stall_a_raiser((1 << 20) - 10, 63_000, 65_535 - 62_992);
+    for raise in [Raise::Checked, Raise::Routine] {
+        stall_a_raiser(raise, (1 << 20) - 10, 63_000, 65_535 - 62_992);
+    }
 }
 
 #[test]
@@ -163,4 +187,16 @@ fn a_counter_that_was_altered_so_that_it_could_repeat_is_refused_until_it_is_put
             history.take_all(&mut db);
         }
     }
+}
+
+#[test]
+fn an_altered_counter_is_noticed_within_seconds_of_routine_raises() {
+    let server = sql_server(Setup { movable_clock: true, ..Setup::default() });
+    let mut db = server.owner();
+    server.set_clock("2030-01-01 00:00:00");
+    db.run("SELECT next_id(5); ALTER SEQUENCE shardid.ticks_5 CACHE 20");
+    server.set_clock("2030-01-01 00:00:04.1");
+    // This renews the floor.
+    db.run("SELECT next_id(6)");
+    db.fails("SELECT next_id(5)", "55000");
 }

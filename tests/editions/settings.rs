@@ -136,3 +136,17 @@ fn a_fence_that_logical_replication_brings_stops_the_shard() {
     wait_until("the fence arrives", || db.holds("SELECT EXISTS (TABLE shardid.fences)"));
     assert_shows(&subscriber.owner().fails("SELECT next_id(5)", "55000"), &["fenced"]);
 }
+
+/// It holds the locks of all the sequences, so none of them brings it the new definitions.
+#[test]
+fn a_reader_of_pg_sequences_that_a_release_did_not_wait_for_sees_the_fence() {
+    let server = sql_server(Setup { movable_clock: true, ..Setup::default() });
+    server.set_clock("2030-01-01 00:00:00");
+    let (mut db, mut reader) = (server.owner(), server.owner());
+    for _ in 0..3 {
+        reader.run("SELECT next_id(5)");
+    }
+    reader.run("BEGIN; TABLE pg_sequences");
+    db.run("CALL shardid.release(5, NULL)");
+    assert_shows(&reader.fails("SELECT next_id(5)", "55000"), &["fenced"]);
+}

@@ -1,7 +1,7 @@
 -- The triggers are made anew, and the counters no longer have comments.
-DROP TRIGGER compile ON shardid.fences;
-DROP TRIGGER compile_row ON shardid.fences;
-DROP TRIGGER compile ON shardid.settings;
+DROP TRIGGER IF EXISTS compile ON shardid.fences;
+DROP TRIGGER IF EXISTS compile_row ON shardid.fences;
+DROP TRIGGER IF EXISTS compile ON shardid.settings;
 DO $$
 DECLARE
     sequence regclass;

@@ -132,17 +132,36 @@ BEGIN
 EXCEPTION WHEN SQLSTATE 'SHID0' THEN
 END $$;
 
+-- Puts counters that were lost above the IDs that the tables hold. Only those of the future can come again. An OTID
+-- that is more than an hour ahead is a client's. A table that cannot be read whole is an error.
+CREATE FUNCTION shardid._advance_past_stored() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    filled record;
+BEGIN
+    FOR filled IN
+        SELECT tbl, column_name, packing, packing.name = '41/0/22@1970-01-01' AS is_otid
+        FROM shardid.id_columns, shardid._read_layout(coalesce(layout, shardid.layout())::text) AS packing
+    LOOP
+        EXECUTE format('SELECT shardid._advance_for_use(CASE WHEN $2 THEN 64 ELSE counter END, unix_ms + 1) FROM ('
+                       'SELECT shardid._id_shard(id, $1) & 63 AS counter, max(shardid._id_ms(id, $1)) AS unix_ms '
+                       'FROM (SELECT %I::bigint AS id FROM %s) AS ids WHERE id BETWEEN $3 AND $4 GROUP BY 1) AS latest',
+                       filled.column_name, filled.tbl)
+        USING filled.packing, filled.is_otid, shardid._id_floor(shardid._clock_ms(), filled.packing),
+              CASE WHEN filled.is_otid THEN (shardid._clock_ms() + 3600000) << 22 ELSE (filled.packing).max_id END;
+    END LOOP;
+END $$;
+
 --- After a restore, sets the privileges, applies the fences, and starts the counters above a native database's; safe to
 --- repeat
 CREATE FUNCTION shardid.setup() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     native record;
     floor_ms bigint;
+    created integer;
 BEGIN
     PERFORM shardid._require_writable('shardid.setup()'), shardid._require_owner();
-    IF shardid._create_counters() = 66 THEN
-        INSERT INTO shardid.recovery_marker DEFAULT VALUES;
-    END IF;
+    created := shardid._create_counters();
     PERFORM shardid._set_privileges(), shardid._enable_triggers(), shardid._compile();
 
     floor_ms := greatest(pg_sequence_last_value('shardid.all_shards'),
@@ -160,5 +179,15 @@ BEGIN
         -- The restart gives the sequence a new file, so that a rollback, which takes new counters away, undoes it.
         ALTER SEQUENCE shardid.all_shards RESTART;
         PERFORM setval('shardid.all_shards', 2);
+    END IF;
+
+    IF created > 0 AND EXISTS (SELECT FROM pg_proc JOIN pg_depend ON (refclassid, refobjid) = (pg_proc.tableoid, oid)
+                               WHERE proname IN ('next_id', 'next_id_trigger', 'otid_generate')
+                                 AND pronamespace = '@extschema@'::regnamespace::oid) THEN
+        -- The margin covers the IDs that were handed out and not stored.
+        TRUNCATE shardid.recovery_marker;
+        PERFORM shardid._add_margin(), shardid._advance_past_stored();
+    ELSIF created = 66 THEN
+        INSERT INTO shardid.recovery_marker DEFAULT VALUES;
     END IF;
 END $$;

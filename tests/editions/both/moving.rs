@@ -1,10 +1,7 @@
 //! A database moves from either edition to the other as docs/operations/editions.md says, with the clock set back.
 
-use std::process::Command;
-
 use harness::{
-    Connection, Edition, History, Server, Setup, assert_shows, many_shards, output_of,
-    project_path, sql_file,
+    Connection, Edition, History, Server, Setup, assert_shows, many_shards, output_of, sql_file,
 };
 
 use super::create_database;
@@ -69,40 +66,49 @@ impl Source {
     }
 }
 
-/// The page's commands under a heading, from database `app` to `new`, but for the lines that hold `skipped`.
-fn procedure(server: &Server, heading: &str, skipped: &str) -> Command {
-    let page = std::fs::read_to_string(project_path("docs/operations/editions.md")).unwrap();
-    let block = page.split(heading).nth(1).unwrap().split("```").nth(1).unwrap();
-    let lines: Vec<_> = block.lines().skip(1).filter(|line| !line.contains(skipped)).collect();
-    let file = sql_file("");
-    std::fs::copy(&file, server.dir().join(file.file_name().unwrap())).unwrap();
+/// Moves database `app` to `new` by the script, without its lines that hold `skipped`.
+fn move_database(server: &Server, skipped: &str) -> Connection {
+    let name = format!("pg_shardid-{}", env!("CARGO_PKG_VERSION"));
+    let script = harness::script(&format!("{name}-move.sh"));
+    let lines: Vec<_> = script.lines().filter(|line| !line.contains(skipped)).collect();
+    std::fs::write(server.dir().join("move.sh"), lines.join("\n")).unwrap();
+    std::fs::copy(sql_file(""), server.dir().join(format!("{name}.sql"))).unwrap();
     server.owner().run("DROP DATABASE IF EXISTS new WITH (FORCE)");
     create_database(server, "new");
     let mut shell = server.tool("/bin/sh");
     shell.env("PATH", format!("{}:/usr/bin:/bin", server.installation.bindir.display()));
-    shell.args(["-ec", &lines.join("\n")]);
-    shell
+    output_of(shell.args(["move.sh", "app", "new"]));
+    server.connect("owner", "new")
+}
+
+/// A user's objects with names like ours.
+const LOOKALIKES: &str = "
+    CREATE FUNCTION id_card_valid(text) RETURNS boolean LANGUAGE sql AS 'SELECT true';
+    CREATE DOMAIN id_number AS text CHECK (id_card_valid(VALUE));
+    COMMENT ON DOMAIN id_number IS 'theirs';
+    CREATE TABLE shardid.notes AS SELECT 'kept' AS note";
+
+fn assert_has_lookalikes(db: &mut Connection) {
+    let query = "SELECT note::id_number, obj_description('id_number'::regtype) FROM shardid.notes";
+    assert_eq!(db.text(query), "kept|theirs");
 }
 
 #[test]
 fn from_the_native_edition_to_the_file() {
     let server = Server::with_movable_clock();
     let source = Source::fill(&server);
+    server.owner().run(LOOKALIKES);
     server.set_clock("-3600");
-    let heading = "### From the extension to the file";
-    assert!(!procedure(&server, heading, "psql -1").output().unwrap().status.success());
 
-    output_of(&mut procedure(&server, heading, "shardid.setup()"));
-    let mut db = server.connect("owner", "new");
+    let mut db = move_database(&server, "shardid.setup()");
     for call in ["next_id(5)", "next_id(150)", "otid_generate()", "shardid.advance(5, 1)"] {
         assert_shows(&db.fails(&format!("SELECT {call}"), "55000"), &["shardid.setup()"]);
     }
     db.run("BEGIN; SELECT shardid.setup(); ROLLBACK");
     db.fails("SELECT next_id(5)", "55000");
 
-    output_of(&mut procedure(&server, heading, "no step"));
-    let mut db = server.connect("owner", "new");
-    db.run("SELECT shardid.setup()");
+    let mut db = move_database(&server, "no step");
+    assert_has_lookalikes(&mut db);
     source.goes_on_in(&mut db);
 }
 
@@ -111,18 +117,27 @@ fn from_the_file_to_the_native_edition() {
     let server = Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
     server.owner().run(&Edition::Sql.adapt("CREATE EXTENSION pg_shardid"));
     let source = Source::fill(&server);
+    server.owner().run(LOOKALIKES);
     server.set_clock("-3600");
-    let heading = "### From the file to the extension";
-    for skipped in ["CREATE EXTENSION", "all_shards_copy"] {
-        let _ = std::fs::remove_file(server.dir().join("app.list"));
-        let status = procedure(&server, heading, skipped).output().unwrap().status;
-        assert!(!status.success(), "it succeeded without {skipped}");
-    }
 
-    output_of(&mut procedure(&server, heading, "no step"));
-    let mut db = server.connect("owner", "new");
+    let mut db = move_database(&server, "no step");
     assert!(db.holds("SELECT to_regproc('shardid._raise') IS NULL"));
+    assert!(db.holds("SELECT to_regclass('shardid.ticks_5') IS NULL"));
+    assert_has_lookalikes(&mut db);
     source.goes_on_in(&mut db);
+}
+
+#[test]
+fn the_everyday_functions_stay_in_their_schema() {
+    let server = Setup { without_extension: true, ..Setup::default() }.start();
+    let install = r#"CREATE SCHEMA "My Ids"; CREATE EXTENSION pg_shardid SCHEMA "My Ids";"#;
+    for edition in [Edition::Sql, Edition::Native] {
+        let mut db = server.owner();
+        db.run(&edition.adapt(install));
+        db.run(r#"CREATE TABLE t (id bigint DEFAULT "My Ids".next_id(5))"#);
+        move_database(&server, "no step").run("INSERT INTO t DEFAULT VALUES");
+        db.run(r#"DROP TABLE t; DROP SCHEMA "My Ids", shardid CASCADE"#);
+    }
 }
 
 #[test]

@@ -11,6 +11,19 @@ fn register(server: &Server, database: &str) {
     server.connect("owner", database).run(&std::fs::read_to_string(sql_file("-tle")).unwrap());
 }
 
+fn tle_server() -> Server {
+    let tle = Setup {
+        installation: Some(Installation::named_by("SHARDID_TLE_BINDIR")),
+        settings: &["shared_preload_libraries = pg_tle"],
+        movable_clock: true,
+        without_extension: true,
+        ..Setup::default()
+    }
+    .start();
+    register(&tle, "app");
+    tle
+}
+
 fn restore(from: &Server, options: &[&str], to: &Server, user: &str, database: &str) {
     let path = to.dir().join("dump.sql");
     output_of(from.tool("pg_dump").args(["-U", user]).args(options).arg("-f").arg(&path));
@@ -22,15 +35,7 @@ fn restore(from: &Server, options: &[&str], to: &Server, user: &str, database: &
 #[test]
 #[ignore = "needs pg_tle"]
 fn create_extension_works_and_databases_move_to_it_and_from_it() {
-    let tle = Setup {
-        installation: Some(Installation::named_by("SHARDID_TLE_BINDIR")),
-        settings: &["shared_preload_libraries = pg_tle"],
-        movable_clock: true,
-        without_extension: true,
-        ..Setup::default()
-    }
-    .start();
-    register(&tle, "app");
+    let tle = tle_server();
     tle.owner().run("CREATE EXTENSION pg_shardid; SELECT next_id(5); DROP EXTENSION pg_shardid; CREATE EXTENSION pg_shardid");
     let native = Server::with_movable_clock();
     let (of_tle, of_native) = (Source::fill(&tle), Source::fill(&native));
@@ -54,4 +59,17 @@ fn create_extension_works_and_databases_move_to_it_and_from_it() {
     assert_shows(&db.fails("SELECT next_id(5)", "55000"), &["shardid.setup()"]);
     db.run("SELECT shardid.setup()");
     of_native.goes_on_in(&mut db);
+}
+
+#[test]
+#[ignore = "needs pg_tle"]
+fn other_roles_make_ids_where_default_privileges_withhold_execute() {
+    let server = tle_server();
+    server.superuser().run("CREATE ROLE writer LOGIN");
+    let mut db = server.owner();
+    db.run("ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC; CREATE EXTENSION pg_shardid");
+    assert!(db.holds("SELECT to_regproc('shardid.keep_partitions') IS NOT NULL"));
+    let version = "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'";
+    assert_eq!(db.text(version), env!("CARGO_PKG_VERSION"));
+    server.connect("writer", "app").run("SELECT id_time(next_id(5)), otid_generate()");
 }

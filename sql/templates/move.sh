@@ -1,0 +1,55 @@
+#!/bin/sh
+# Copies a database into an empty one, and changes the edition of pg_shardid on the way: from the extension to the file
+# that lies beside this script, or from the file to the extension. Stop writing to the old database first.
+set -eu
+[ $# = 2 ] || { echo "usage: sh $0 OLD_DATABASE NEW_DATABASE" >&2; exit 2; }
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+run() { psql -XqAt -F ' ' -v ON_ERROR_STOP=1 -d "$@"; }
+
+schema=$(run "$1" -c "SELECT typnamespace::regnamespace FROM pg_type JOIN pg_proc ON pg_type.oid = proargtypes[0]
+                      WHERE pg_proc.oid = 'shardid.describe'::regproc")
+# What the new edition makes for itself, by catalog and OID, as pg_restore lists it.
+both="SELECT tableoid, oid FROM pg_namespace WHERE nspname = 'shardid'
+      UNION SELECT tableoid, oid FROM pg_class WHERE oid = to_regclass('shardid.all_shards_copy')"
+extension=$(run "$1" -c "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'")
+if [ -n "$extension" ]; then
+    ours="$both UNION SELECT tableoid, oid FROM pg_extension WHERE extname = 'pg_shardid'"
+else
+    ours="WITH members AS (SELECT split_part(member, ' ', 1) AS kind, substring(member FROM ' (.*)') AS name
+                           FROM unnest(shardid._members()) AS member),
+               relations AS (SELECT name::regclass::oid FROM members WHERE kind IN ('table', 'view', 'sequence')
+                             UNION SELECT shardid._sequence(counter) FROM generate_series(0, 64) AS counter)
+          $both
+          UNION SELECT 'pg_proc'::regclass, name::regprocedure FROM members WHERE kind = 'routine'
+          UNION SELECT 'pg_type'::regclass, name::regtype FROM members WHERE kind = 'type'
+          UNION SELECT 'pg_operator'::regclass, name::regoperator FROM members WHERE kind = 'operator'
+          UNION SELECT unnest(ARRAY[tableoid, 0]), oid FROM pg_class WHERE oid IN (TABLE relations)
+          UNION SELECT tableoid, oid FROM pg_trigger WHERE tgrelid IN (TABLE relations)
+          UNION SELECT tableoid, oid FROM pg_constraint WHERE conrelid IN (TABLE relations)"
+fi
+run "$1" -c "$ours" >"$work/ours"
+pg_dump -d "$1" -Fc -f "$work/dump"
+pg_restore -lv "$work/dump" >"$work/contents"
+
+# A comment, a grant or a sequence's value has no OID, and goes with its object. The fences and the floor come along.
+awk 'NR == FNR { ours[$1 " " $2]; next }
+     FNR == 1 { pass++ }
+     /^[0-9]/ { entry = $1 + 0; is_part = $2 + $3 == 0 }
+     pass == 1 && /^[0-9]/ && ($2 " " $3) in ours { omitted[entry] }
+     pass == 2 && /^;.depends on/ && is_part { for (n = 4; n <= NF; n++) if ($n in omitted) omitted[entry] }
+     pass == 3 && /^[0-9]/ && (!(entry in omitted) || / (TABLE DATA shardid fences|SET shardid all_shards_copy) /)' \
+    "$work/ours" "$work/contents" "$work/contents" "$work/contents" >"$work/list"
+
+# The schemas come first, since one of them gets the everyday functions.
+schemas='^[0-9]*; [0-9]* [0-9]* SCHEMA - '
+sed -n "/$schemas/p" "$work/list" >"$work/first"
+sed "/$schemas/d" "$work/list" >"$work/rest"
+pg_restore -d "$2" -L "$work/first" --single-transaction "$work/dump"
+if [ -n "$extension" ]; then
+    run "$2" -c "SET search_path = $schema" -f "$(dirname "$0")/pg_shardid-@version@.sql"
+else
+    run "$2" -c "CREATE EXTENSION pg_shardid SCHEMA $schema"
+fi
+pg_restore -d "$2" -L "$work/rest" --single-transaction "$work/dump"
+[ -z "$extension" ] || run "$2" -c 'SELECT shardid.setup()' >/dev/null
