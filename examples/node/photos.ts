@@ -1,4 +1,4 @@
-// What the examples of Drizzle, TypeORM and Prisma share.
+// What the examples of TypeORM and Prisma share.
 
 type Photo = { id: bigint | string; body: string };
 

@@ -26,15 +26,21 @@ if [ -n "$interpreter_advice" ]; then
     skipped=(--skip clients::)
     return 0
 fi
-need_examples_venv
-need_node_modules
-export SHARDID_PYTHON=$venv/bin/python SHARDID_NODE_MODULES=$node_project/node_modules
-! node_has 20.19 || export SHARDID_RECENT_NODE=1
+export SHARDID_PACKAGES=$scratch/packages
+scripts/pack-clients "$SHARDID_PACKAGES"
+need_test_venv
+export SHARDID_PYTHON=$venv/bin/python
 find_python 3.12
 if [ -n "$python" ]; then
-    need_venv -r examples/django/requirements-6.txt
+    need_test_venv Django==6.0.11
     export SHARDID_DJANGO_6_PYTHON=$venv/bin/python
 fi
+need_node_modules clients/js
+export SHARDID_JS_MODULES=$node_modules
+need_node_modules clients/js/tests/drizzle-1
+export SHARDID_DRIZZLE_1_MODULES=$node_modules
+need_node_modules examples/node
+export SHARDID_NODE_MODULES=$node_modules
 
 PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || need_packages pgbouncer
 need_ruby
@@ -43,6 +49,3 @@ export SHARDID_JDBC=${SHARDID_JDBC:-/usr/share/java/postgresql.jar}
 [ -e "$SHARDID_JDBC" ] || need_packages libpostgresql-jdbc-java
 export SHARDID_PROMETHEUS=$cache/clients/prometheus
 [ -x "$SHARDID_PROMETHEUS/promtool" ] || fetch_prometheus "$SHARDID_PROMETHEUS"
-
-export SHARDID_DECODER=$target/examples/debug/decode
-cargo build -q --manifest-path examples/decoders/Cargo.toml --target-dir "$target/examples"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what the examples import into the cache, once for each set of pinned versions.
+# Installs what the client packages and the examples import into the cache, once for each set of pinned versions.
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
 
@@ -31,8 +31,7 @@ find_python() {
     fi
 }
 
-# Puts a Node.js that runs the examples on PATH, if there is one to be had. TypeORM and Prisma need
-# 20.19, and the rest 18.
+# Puts Node.js 20.19 or later on PATH, if there is one to be had.
 find_node() {
     local conda=$cache/conda/node
     ! node_has 20.19 || return 0
@@ -41,7 +40,7 @@ find_node() {
     elif has_micromamba; then
         fetch_from_conda "Node.js 20.19 or later" "$conda" 'nodejs>=22.13'
         PATH=$conda/bin:$PATH
-    elif ! command -v node >/dev/null && apt_offers nodejs 18; then
+    elif ! command -v node >/dev/null && apt_offers nodejs 20.19; then
         need_packages nodejs
     fi
 }
@@ -52,14 +51,14 @@ find_interpreters() {
     find_python 3.11
     find_node
     [ -n "$python" ] || wanted="Python 3.11 or later (with venv)"
-    node_has 18 || wanted+="${wanted:+ and }Node.js 18 or later"
+    node_has 20.19 || wanted+="${wanted:+ and }Node.js 20.19 or later"
     # shellcheck disable=SC2034  # for the scripts that source this
     interpreter_advice=${wanted:+put $wanted on PATH, or install micromamba, which fetches what is missing}
 }
 
 # Sets `venv` to an environment of `python` with what these arguments of `pip install` name.
 need_venv() {
-    venv=$cache/clients/python-$({ cat examples/*/requirements*.txt && echo "$@"; } | cksum | cut -d' ' -f1)
+    venv=$cache/clients/python-$({ cat clients/python/tests/requirements.txt && echo "$@"; } | cksum | cut -d' ' -f1)
     [ ! -e "$venv/complete" ] || return 0
     step "Missing Python packages: installing them into $venv"
     "$python" -m venv --clear "$venv"
@@ -67,9 +66,9 @@ need_venv() {
     touch "$venv/complete"
 }
 
-# The same with the examples' requirements, and any packages named.
-# shellcheck disable=SC2120  # the linter names some
-need_examples_venv() { need_venv -r examples/sqlalchemy/requirements.txt -r examples/django/requirements.txt "$@"; }
+# The same with what the Python package's tests need, and Django 5.2 unless the arguments name other packages.
+# shellcheck disable=SC2120  # some callers name none
+need_test_venv() { need_venv -r clients/python/tests/requirements.txt "${@:-Django==5.2.20}"; }
 
 need_ruby() {
     ruby -e 'require "logger"; require "active_record"; require "pg"' 2>/dev/null || need_packages ruby-activerecord ruby-pg
@@ -77,13 +76,23 @@ need_ruby() {
 
 need_jdk() { command -v javac >/dev/null || need_packages default-jdk-headless; }
 
-# Sets `node_project` to a directory with the Node example's node_modules in it.
+# Sets `node_modules` to a directory with the packages of the project in directory $1.
 need_node_modules() {
-    node_project=$cache/clients/node-$(cksum <examples/node/package-lock.json | cut -d' ' -f1)
-    [ ! -e "$node_project/complete" ] || return 0
+    local dir
+    dir=$cache/clients/node-$(cksum <"$1/package-lock.json" | cut -d' ' -f1)
+    node_modules=$dir/node_modules
+    [ ! -e "$dir/complete" ] || return 0
     command -v npm >/dev/null || need_packages npm
-    step "Missing Node.js packages: installing them into $node_project"
-    install -D -m 644 -t "$node_project" examples/node/package{,-lock}.json
-    (cd "$node_project" && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier >&2)
-    touch "$node_project/complete"
+    step "Missing Node.js packages: installing them into $dir"
+    install -D -m 644 -t "$dir" "$1"/package{,-lock}.json
+    (cd "$dir" && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier >&2)
+    touch "$dir/complete"
+}
+
+# Copies clients/js under directory $1, with what its build needs. Imports are looked up from the importing file.
+copy_js_package() {
+    need_node_modules clients/js
+    tar -c --exclude node_modules --exclude dist LICENSE clients/js | tar -x -C "$1"
+    ln -s "$project/clients/bundle-sql" "$1/clients"
+    ln -s "$node_modules" "$1/clients/js"
 }

@@ -1,11 +1,12 @@
-//! The programs under `examples/`, and the SQL of their page.
+//! The client packages, the programs under `examples/`, and the code of their pages.
 
-mod decoders;
 mod jdbc;
-mod migrations;
 mod monitoring;
 mod node;
+mod packages;
 mod pages;
+mod rails;
+mod vectors;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -13,9 +14,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{
-    Edition, Server, Setup, assert_increasing, assert_shows, from_script, output_of, project_path,
-};
+use harness::{Edition, Server, Setup, assert_increasing, from_script, output_of, project_path};
 
 /// A copy of one example that a test may edit, and a server where it has yet to create the extension.
 struct Example {
@@ -24,10 +23,16 @@ struct Example {
 }
 
 impl Example {
-    fn copy(name: &str) -> Self {
+    fn empty() -> Self {
         let server = Setup { without_extension: true, ..Setup::default() }.start();
-        let dir = server.dir().join(name);
-        output_of(Command::new("cp").arg("-R").arg(project_path("examples").join(name)).arg(&dir));
+        let dir = server.dir().join("example");
+        fs::create_dir(&dir).unwrap();
+        Self { server, dir }
+    }
+
+    fn copy(name: &str) -> Self {
+        let Self { server, dir } = Self::empty();
+        output_of(Command::new("cp").arg("-RT").arg(project_path("examples").join(name)).arg(&dir));
         output_of(Command::new("chmod").args(["-R", "a+rX"]).arg(&dir));
         Self { server, dir }
     }
@@ -56,10 +61,6 @@ impl Example {
         command
     }
 
-    fn python(&self, arguments: &str) -> Command {
-        self.command(from_script("SHARDID_PYTHON"), arguments)
-    }
-
     fn edit(&self, file: &str, from: &str, to: &str) {
         let text = fs::read_to_string(self.dir.join(file)).unwrap();
         assert!(text.contains(from), "{file} has no {from}");
@@ -67,110 +68,8 @@ impl Example {
     }
 }
 
-#[track_caller]
-fn assert_fails_saying(mut command: Command, words: &str) {
-    let output = command.output().unwrap();
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(!output.status.success() && printed.contains(words), "{command:?} printed:\n{printed}");
-}
-
 fn all_own_rows(table: &str) -> String {
     format!("{table}: 5000 of 5000 keys select their own row\n")
-}
-
-#[test]
-fn sqlalchemy_gives_each_object_its_own_key_and_alembic_finds_no_change() {
-    let example = Example::named("sqlalchemy");
-    output_of(&mut example.python("-m alembic upgrade head"));
-    assert_eq!(
-        output_of(&mut example.python("-m alembic check")),
-        "No new upgrade operations detected.\n"
-    );
-    assert_eq!(
-        output_of(&mut example.python("bulk_insert.py")),
-        all_own_rows("photos") + &all_own_rows("comments")
-    );
-    let mut db = example.server.owner();
-    for (table, statements) in [("photos", 5000), ("comments", 5)] {
-        let stored = db.text(&format!(
-            "SELECT id_shard(id), count(DISTINCT cmin::text) FROM {table} GROUP BY 1"
-        ));
-        assert_eq!(stored, format!("5|{statements}"));
-    }
-
-    example.edit("models.py", "next_id((5)::bigint)", "next_id(5)");
-    assert_fails_saying(example.python("-m alembic check"), "modify_default");
-
-    for table in ["photos", "comments"] {
-        db.run(&format!(
-            "ALTER TABLE {table} ALTER id SET DEFAULT next_id((random() * 7)::integer)"
-        ));
-    }
-    let mixed_shards = output_of(&mut example.python("bulk_insert.py"));
-    assert!(mixed_shards.starts_with(&all_own_rows("photos")), "{mixed_shards}");
-    assert!(
-        !mixed_shards.ends_with(&all_own_rows("comments")),
-        "the page's warning is out of date"
-    );
-}
-
-#[test]
-fn django_gives_each_object_its_own_key_and_makemigrations_finds_no_change() {
-    let example = Example::named("django");
-    if example.server.installation.major() < 14 {
-        return assert_fails_saying(example.python("manage.py migrate"), "PostgreSQL 14 or later");
-    }
-    let check = "manage.py makemigrations --check --dry-run";
-    output_of(&mut example.python("manage.py migrate"));
-    assert_eq!(output_of(&mut example.python(check)), "No changes detected\n");
-    assert_eq!(output_of(&mut example.python("manage.py bulk_insert")), all_own_rows("photos"));
-    let stored =
-        example.server.owner().text("SELECT id_shard(id), count(*) FROM photos_photo GROUP BY 1");
-    assert_eq!(stored, "5|5000");
-
-    example.edit("photos/models.py", "Func(5,", "Func(6,");
-    assert_fails_saying(example.python(check), "Alter field id on photo");
-}
-
-#[test]
-#[ignore = "needs Python 3.12"]
-fn django_needs_no_field_of_its_own_from_6_0() {
-    let python = from_script("SHARDID_DJANGO_6_PYTHON");
-    let example = Example::named("django");
-    let django_6 = |arguments| example.command(&python, arguments);
-    if example.server.installation.major() < 14 {
-        return assert_fails_saying(django_6("manage.py migrate"), "PostgreSQL 14 or later");
-    }
-    output_of(&mut django_6("manage.py migrate"));
-    assert_eq!(output_of(&mut django_6("manage.py bulk_insert")), all_own_rows("photos"));
-
-    for file in ["photos/models.py", "photos/migrations/0001_initial.py"] {
-        example.edit(file, "ShardedIdField(", "models.BigIntegerField(");
-    }
-    let check = "manage.py makemigrations --check --dry-run";
-    assert_eq!(output_of(&mut django_6(check)), "No changes detected\n");
-    assert_eq!(output_of(&mut django_6("manage.py bulk_insert")), all_own_rows("photos"));
-    assert_fails_saying(example.python("manage.py bulk_insert"), "DatabaseDefault");
-}
-
-#[test]
-fn rails_gives_each_row_its_own_key_and_schema_rb_keeps_the_default_but_not_otid() {
-    let example = Example::named("rails");
-    let mut db = example.server.owner();
-    let run = || output_of(&mut example.command("ruby", "photos.rb"));
-    assert_shows(&run(), &["CreatePhotos: migrated", &all_own_rows("photos")]);
-    assert_eq!(run(), all_own_rows("photos"));
-    assert_eq!(db.text("SELECT id_shard(id), count(*) FROM photos GROUP BY 1"), "5|10000");
-
-    db.run("CREATE TABLE messages (sent otid)");
-    let dump = r#"
-        require "logger"
-        require "active_record"
-        ActiveRecord::Base.establish_connection(adapter: "postgresql")
-        ActiveRecord::SchemaDumper.dump"#;
-    let schema = output_of(example.command("ruby", "-e").arg(dump));
-    assert_shows(&schema, &[r#"default: -> { "next_id((5)::bigint)" }"#, r#""sent""#]);
-    assert!(!schema.contains("otid"), "the page's warning is out of date:\n{schema}");
 }
 
 #[test]
@@ -198,9 +97,10 @@ fn pgbouncer_serves_50_clients_from_5_connections() {
 }
 
 #[test]
-fn copy_fills_the_key_from_the_default() {
+fn the_pages_run_and_copy_fills_the_key_from_the_default() {
     let server = Server::start();
     assert_eq!(server.run_page("owner", "docs/guides/clients.md"), "5|first\n5|second\n");
+    assert_eq!(server.run_page("owner", "docs/guides/decoding.md"), "1314220021721|41|13|10\n");
 
     let mut db = server.owner();
     db.run("TRUNCATE photos");

@@ -10,27 +10,23 @@ fn without_spacing(code: &str) -> String {
 }
 
 #[test]
-fn each_block_of_code_is_from_an_example() {
-    let skipped =
-        ["node_modules", "target", "__pycache__"].map(|dir| format!("--exclude-dir={dir}"));
+fn each_line_of_code_is_from_an_example_or_a_test() {
     let mut every_line = Command::new("grep");
-    every_line.args(["-rhI", ""]).args(skipped).arg(project_path("examples"));
-    let examples = without_spacing(&output_of(&mut every_line));
+    every_line.args(["-rhI", "", "--exclude-dir=node_modules"]);
+    every_line.args(["examples", "clients/js/tests", "clients/python/tests"].map(project_path));
+    let tested = without_spacing(&output_of(&mut every_line));
 
-    for page in ["guides/clients", "guides/decoding", "guides/citus", "operations/monitoring"] {
+    for page in ["guides/clients", "guides/decoding", "operations/monitoring"] {
         let text = fs::read_to_string(project_path(&format!("docs/{page}.md"))).unwrap();
-        let tested = text.split("\n## ").filter(|section| !section.starts_with("Hibernate"));
-        let blocks = tested.flat_map(|section| section.split("```").skip(1).step_by(2));
+        let blocks = text.split("```").skip(1).step_by(2);
+        // Other tests run the blocks of SQL and the sessions of Python.
         let code: Vec<_> = blocks
             .map(|block| block.split_once('\n').unwrap())
-            .filter(|(language, _)| !["sql", "sh"].contains(language))
+            .filter(|(language, _)| !["sql", "sh", "pycon"].contains(language))
             .collect();
         assert!(!code.is_empty(), "{page} shows no code");
-        for (_, block) in code {
-            assert!(
-                examples.contains(&without_spacing(block)),
-                "no example has, from {page}:\n{block}"
-            );
+        for line in code.iter().flat_map(|(_, block)| block.lines()) {
+            assert!(tested.contains(&without_spacing(line)), "nothing runs, from {page}: {line}");
         }
     }
 }

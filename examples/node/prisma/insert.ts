@@ -4,7 +4,7 @@ import { PrismaClient } from "./generated/client.js";
 
 // The driver takes the connection from the PG* variables.
 const prisma = new PrismaClient({ adapter: new PrismaPg({}) });
-await prisma.$executeRaw`CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5), body text NOT NULL)`;
+await prisma.$executeRaw`CREATE TABLE IF NOT EXISTS photos (id bigint PRIMARY KEY DEFAULT next_id(5), body text NOT NULL)`;
 
 const inserted = await prisma.photo.createManyAndReturn({ data: newPhotos });
 report(inserted, await prisma.photo.findMany());

@@ -7,6 +7,7 @@ mod shard_lists;
 mod simulation;
 mod text_forms;
 mod tokens;
+mod vectors;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

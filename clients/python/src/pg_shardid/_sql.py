@@ -1,0 +1,86 @@
+"""The statements that every framework's migrations run. None has parameters."""
+
+import json
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from importlib.resources import files
+from typing import Any
+
+from ._layouts import PRESETS, Layout
+
+# Runs a statement as it is, and returns its rows.
+Run = Callable[[str], Sequence[Sequence[Any]]]
+
+
+def install_statements(*, full: bool = False) -> list[str]:
+    """What installs or updates pg_shardid. Run them in one transaction, with no parameters.
+
+    They choose the native extension if the server has it, and else the SQL edition.
+    With `full`, that includes conversions and partition upkeep.
+    """
+    bundle: dict[str, list[str]] = json.loads((files(__package__) / "sql.json").read_bytes())
+    return bundle["full" if full else "core"]
+
+
+def has_function(run: Run, name: str) -> bool:
+    """Whether schema shardid has it."""
+    where = f"pronamespace = to_regnamespace('shardid') AND proname = {literal(name)}"
+    return bool(run(f"SELECT 1 FROM pg_proc WHERE {where}"))
+
+
+def is_full(run: Run) -> bool:
+    """An update must not leave the conversions behind."""
+    return has_function(run, "keep_partitions")
+
+
+def database_layout(run: Run) -> str:
+    if not has_function(run, "layout"):
+        return "instagram"
+    return str(run("SELECT shardid.layout()::text")[0][0])
+
+
+def common_layout(layouts: Iterable[str | None]) -> str | None:
+    """The layout that a new installation takes: the one that all keys name, if there is one."""
+    distinct = {layout and Layout.parse(layout): layout for layout in layouts}
+    return distinct.popitem()[1] if len(distinct) == 1 else None
+
+
+def literal(text: str) -> str:
+    quoted = "'" + text.replace("'", "''").replace("\\", "\\\\") + "'"
+    return f"E{quoted}" if "\\" in text else quoted
+
+
+def next_id(shard: int | None, layout: str) -> str:
+    """A column's default. With exact types, no other role's overload can take the call."""
+    arguments = ["shardid.current_shard()" if shard is None else f"{operator.index(shard)}::bigint"]
+    if Layout.parse(layout) != PRESETS["instagram"]:
+        arguments.append(f"{literal(layout)}::id_layout")
+    return f"next_id({', '.join(arguments)})"
+
+
+def use_layout(layout: str) -> str:
+    return f"SELECT shardid.use_layout({literal(layout)})"
+
+
+def conversion(
+    table: str,
+    column: str,
+    shard: int | None,
+    layout: str | None,
+    *,
+    online: bool,
+    also: Sequence[str],
+    accept: Sequence[str],
+) -> str:
+    """The call that converts a table, or that lists the statements which convert it online."""
+    arguments = [literal(table), "NULL" if shard is None else str(operator.index(shard))]
+    arguments += [literal(column), literal(layout) if layout else "NULL"]
+    for name, values in ("also", also), ("accept", accept):
+        if isinstance(values, str):
+            raise TypeError(f"{name} is a list: write {name}=[{values!r}]")
+        if values:
+            arguments.append(f"{name} => ARRAY[{', '.join(map(literal, values))}]")
+    call = ", ".join(arguments)
+    if online:
+        return f"SELECT statement FROM shardid.convert_online_plan({call}) ORDER BY step"
+    return f"SELECT shardid.convert({call})"

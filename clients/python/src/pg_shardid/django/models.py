@@ -1,0 +1,1 @@
+"""Django sends `pre_migrate` only to an app that has this module."""

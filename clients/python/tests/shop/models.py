@@ -1,0 +1,24 @@
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+from pg_shardid.django import ShardIdField
+
+
+class User(AbstractUser):
+    id = ShardIdField(shard=5)
+
+
+class Album(models.Model):
+    id = ShardIdField(shard=5)
+
+
+class Photo(models.Model):
+    id = ShardIdField(shard=5)
+    owner = models.ForeignKey(User, models.CASCADE, null=True)
+    caption = models.TextField()
+    albums = models.ManyToManyField(Album, blank=True)
+
+
+class Note(models.Model):
+    photo = models.ForeignKey(Photo, models.CASCADE, null=True)
+    author = models.ForeignKey(User, models.DO_NOTHING, null=True)

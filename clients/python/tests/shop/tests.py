@@ -1,0 +1,86 @@
+"""What `manage.py test` runs, in the test database that the project's migrations make."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import connection
+from django.db.models.functions import Now
+from django.test import TestCase
+from rest_framework import serializers
+
+import pg_shardid
+
+from .models import Album, Note, Photo, User
+
+
+def parts(id: int) -> pg_shardid.Parts:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT shardid.layout()::text")
+        return pg_shardid.decode(id, cursor.fetchone()[0])
+
+
+class PhotoSerializer(serializers.ModelSerializer):  # type: ignore[misc]
+    class Meta:
+        model = Photo
+        fields = ("id", "pk", "owner", "owner_id", "albums", "caption")
+
+
+class ShopTests(TestCase):
+    def test_a_new_user_logs_in_and_the_admin_records_a_change(self) -> None:
+        user = User.objects.create_superuser("ada", password="secret")
+        self.assertEqual(parts(user.id).shard, 5)
+        self.client.post("/admin/login/", {"username": "ada", "password": "secret"})
+        self.client.post("/admin/auth/group/add/", {"name": "staff"})
+        self.assertContains(self.client.get("/admin/"), "staff")
+
+    def test_bulk_create_gives_each_object_its_own_key_from_the_columns_default(self) -> None:
+        with connection.cursor() as cursor:
+            default = "next_id((1 + random() * 3)::integer, shardid.layout())"
+            cursor.execute(f"ALTER TABLE shop_photo ALTER id SET DEFAULT {default}")
+        photos = Photo.objects.bulk_create(Photo(caption=str(n)) for n in range(5000))
+        photos.append(Photo.objects.create(caption="one more"))
+        stored = dict(Photo.objects.values_list("id", "caption"))
+        self.assertEqual({photo.id: photo.caption for photo in photos}, stored)
+        self.assertEqual({parts(p.id).shard for p in photos[-200:]}, {1, 2, 3, 4})
+
+    def test_all_that_refers_to_a_key_has_64_bits(self) -> None:
+        photo, album = Photo.objects.create(caption="sunrise"), Album.objects.create()
+        photo.full_clean(exclude=["owner"])
+        photo.albums.add(album)
+        Note.objects.create(photo=photo, author=User.objects.create())
+        self.assertEqual(Note.objects.get(photo__albums=album).photo, photo)
+
+    def test_lookups_on_the_time_are_exact_and_use_the_key(self) -> None:
+        photo = Photo.objects.create()
+        Photo.objects.create(id=7)
+        time, tick = parts(photo.id).created_at, timedelta(microseconds=1)
+        assert isinstance(time, datetime)
+        self.assertEqual(Photo.objects.get(id__time__gte=time), photo)
+        self.assertEqual(
+            list(Photo.objects.order_by("id").values_list("id__time")), [(None,), (time,)]
+        )
+        bounds: dict[str, tuple[Any, Any]] = {
+            "gte": (time, time + tick),
+            "gt": (time - tick, time),
+            "lte": (time, time - tick),
+            "lt": (time + tick, time),
+            "range": ((time, time), (time + tick, Now() + timedelta(days=1))),
+        }
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
+        for lookup, (inside, outside) in bounds.items():
+            found = Photo.objects.filter(**{f"id__time__{lookup}": inside})
+            self.assertEqual(list(found), [photo], lookup)
+            self.assertIn("Index Cond", found.explain())
+            self.assertFalse(Photo.objects.filter(**{f"id__time__{lookup}": outside}), lookup)
+        Note.objects.create(photo=photo)
+        self.assertTrue(Note.objects.filter(photo__id__time__gt=Now() - timedelta(hours=1)))
+
+    def test_rest_framework_sends_and_takes_keys_as_strings(self) -> None:
+        owner, album = str(User.objects.create().id), str(Album.objects.create().id)
+        sent = {"owner": owner, "albums": [album], "caption": "sunrise"}
+        serializer = PhotoSerializer(data=sent)
+        serializer.is_valid(raise_exception=True)
+        id = str(serializer.save().id)
+        self.assertEqual(serializer.data, {"id": id, "pk": id, "owner_id": owner, **sent})
+        self.assertFalse(PhotoSerializer(data={**sent, "owner": "nobody"}).is_valid())
+        self.assertIsNone(PhotoSerializer(Photo.objects.create()).data["owner"])

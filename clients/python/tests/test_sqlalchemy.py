@@ -1,0 +1,141 @@
+"""SQLAlchemy alone, and under a stock environment of Alembic."""
+
+import pytest
+from conftest import Project
+from sqlalchemy import ForeignKey, create_engine, func, select, text
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+
+from pg_shardid.sqlalchemy import id_column
+
+URL = "postgresql+psycopg://"
+KEY = "id: Mapped[int] = id_column(shard=5)"
+SERIAL_KEY = "id: Mapped[int] = mapped_column(primary_key=True)"
+MODELS = f"""
+from sqlalchemy import ForeignKey, Integer
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from pg_shardid.sqlalchemy import id_column
+
+class Base(DeclarativeBase):
+    pass
+
+class Album(Base):
+    __tablename__ = "Albums"
+    {KEY}
+
+class Photo(Base):
+    __tablename__ = "photos"
+    {KEY}
+    album_id: Mapped[int] = mapped_column(ForeignKey(Album.id))
+"""
+INSERT = """WITH album AS (INSERT INTO "Albums" DEFAULT VALUES RETURNING id)
+            INSERT INTO photos (album_id) SELECT id FROM album RETURNING """
+
+
+@pytest.mark.parametrize("layout", [None, "js53"])
+def test_a_flush_gives_each_object_its_own_key_with_any_mix_of_shards(
+    project: Project, layout: str | None
+) -> None:
+    class Base(DeclarativeBase):
+        pass
+
+    class Keyed:
+        id: Mapped[int] = id_column(shard=5, layout=layout)
+
+    class Photo(Keyed, Base):
+        __tablename__ = "photos"
+        caption: Mapped[str]
+
+    class Note(Base):
+        __tablename__ = "notes"
+        id: Mapped[int] = id_column("note_id", shard=6, layout=layout)
+        photo_id: Mapped[int] = mapped_column(ForeignKey(Photo.id))
+
+    engine = create_engine(URL)
+    Base.metadata.create_all(engine)
+    project.assert_has_the_edition_that_the_server_offers()
+    with Session(engine) as session:
+        session.add(first := Photo(caption="first"))
+        session.flush()
+        session.add(Note(photo_id=first.id))
+        assert (
+            session.scalar(select(func.id_shard(Photo.id) + func.id_shard(Note.id)).join(Note))
+            == 11
+        )
+        assert (first.id < 2**53) == (layout == "js53")
+
+        default = "next_id((random() * 7)::integer, shardid.layout())"
+        session.execute(text(f"ALTER TABLE photos ALTER id SET DEFAULT {default}"))
+        photos = [Photo(caption=str(n)) for n in range(5000)]
+        session.add_all(photos)
+        session.flush()
+        stored = {id: caption for id, caption in session.execute(select(Photo.id, Photo.caption))}
+        assert {photo.id: photo.caption for photo in [first, *photos]} == stored
+    engine.dispose()
+
+
+@pytest.fixture
+def app(project: Project) -> Project:
+    project.python("-m alembic init migrations")
+    (project.path / "models.py").write_text(MODELS)
+    project.edit("alembic.ini", "driver://user:pass@localhost/dbname", URL)
+    metadata = "from models import Base\ntarget_metadata = Base.metadata"
+    project.edit("migrations/env.py", "target_metadata = None", metadata)
+    options = "connection=connection, include_schemas=True, compare_server_default=True"
+    project.edit("migrations/env.py", "connection=connection", options)
+    return project
+
+
+def migrate(app: Project, name: str) -> None:
+    app.python(f"-m alembic revision --autogenerate -m {name}")
+    app.python("-m alembic upgrade head")
+    assert "No new upgrade operations" in app.python("-m alembic check")
+
+
+def test_autogenerate_installs_names_the_layout_and_then_finds_only_real_changes(
+    app: Project,
+) -> None:
+    app.edit("models.py", "shard=5", "shard=5, layout='js53'")
+    migrate(app, "first")
+    app.assert_has_the_edition_that_the_server_offers()
+    assert app.rows(INSERT + "id < 2 ^ 53, id_shard(id), id_shard(album_id)") == [(True, 5, 5)]
+
+    app.edit("models.py", ", layout='js53'", "")
+    app.edit("models.py", "shard=5)\n\nclass Photo", "shard=6)\n\nclass Photo")
+    migrate(app, "second")
+    assert app.rows(INSERT + "id_shard(id), id_shard(album_id)") == [(5, 6)]
+
+    app.python("-m alembic downgrade base")
+    app.db.execute("DROP TABLE alembic_version")
+    script = app.python("-m alembic upgrade head --sql")
+    app.db.execute(script[: script.rindex("COMMIT;") + len("COMMIT;")])
+    assert app.rows(INSERT + "id_shard(id), id_shard(album_id)") == [(5, 6)]
+
+
+def test_autogenerate_converts_and_refuses_a_model_that_would_undo_it(app: Project) -> None:
+    app.edit("models.py", KEY, SERIAL_KEY)
+    migrate(app, "first")
+    app.db.execute("CREATE VIEW pairs AS SELECT id, album_id FROM photos")
+    app.rows(INSERT + "id")
+
+    app.edit("models.py", SERIAL_KEY, KEY)
+    app.python("-m alembic revision --autogenerate -m second")
+    app.edit("migrations/versions/*second.py", "'Albums', 'id',", "'Albums', 'id', online=True,")
+    app.python("-m alembic upgrade head")
+    assert "No new upgrade operations" in app.python("-m alembic check")
+    app.rows(INSERT + "id")
+    shards = "SELECT id_shard(id), id_shard(album_id) FROM pairs ORDER BY id"
+    assert app.rows(shards) == [(0, 0), (5, 5)]
+    assert "cannot become serial" in app.python("-m alembic downgrade -1", fails=True)
+
+    app.edit("models.py", "mapped_column(ForeignKey", "mapped_column(Integer, ForeignKey")
+    assert "photos.album_id holds IDs" in app.python("-m alembic check", fails=True)
+    app.edit("models.py", KEY, SERIAL_KEY)
+    assert "takes it for a serial key" in app.python("-m alembic check", fails=True)
+
+
+def test_the_printed_sql_installs_and_can_run_again(project: Project) -> None:
+    for arguments in "", "", "--full":
+        project.db.execute(project.python(f"-m pg_shardid sql {arguments}"))
+        assert project.rows("SELECT id_shard(next_id(5))") == [(5,)]
+    project.assert_has_the_edition_that_the_server_offers()
+    assert project.rows("SELECT count(*) FROM shardid.convert_risks('public')") == [(0,)]
