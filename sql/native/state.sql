@@ -23,3 +23,9 @@ GRANT USAGE ON SCHEMA shardid TO PUBLIC;
 --- A Unix millisecond above every ID made by a counter that had no committed sequence of its own
 CREATE SEQUENCE shardid.all_shards;
 SELECT pg_extension_config_dump('shardid.all_shards', '');
+
+-- Any recovery empties an unlogged table. src/pg/marker.rs reads this one by its size, and fills it again.
+--- Empty from a crash or a promotion until the counters have been moved past the IDs that it may have lost
+--since 0.3.0
+CREATE UNLOGGED TABLE shardid.recovery_marker () USING heap;
+INSERT INTO shardid.recovery_marker DEFAULT VALUES;

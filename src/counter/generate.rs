@@ -62,16 +62,16 @@ fn slow_path(key: CounterKey, rule: impl Rule, level: LockLevel, command: &CStr)
     }
     let counter = match cache::checked(key) {
         Some(counter) => counter,
-        None => check(session, key)?,
+        None => check(session, key, &rule)?,
     };
     issue::issue(&session, key, counter, &rule).map(depend_on)
 }
 
-fn check(session: Session, key: CounterKey) -> Result<&'static Counter> {
+fn check(session: Session, key: CounterKey, rule: &impl Rule) -> Result<&'static Counter> {
     settings::require_configured()?;
     key.shard().map(shard_list::require_listed).transpose()?;
     let counter = session.database.lock().find_or_add(key)?;
-    renew::check(&session, key, counter)?;
+    renew::check(&session, key, counter, rule)?;
     cache::mark_checked(key, counter);
     Ok(counter)
 }

@@ -7,18 +7,19 @@ use std::sync::atomic::AtomicU64;
 use shardid::counter::key::CounterKey;
 use shardid::counter::policy::{LEASE_MS, Policy};
 use shardid::counter::server::{Fence, LockedDatabase, SequenceName, Server};
-use shardid::counter::shared::Counter;
+use shardid::counter::shared::{Counter, Floor};
 use shardid::counter::transaction::Transaction;
 use shardid::internal::Shard;
 use shardid::{Error, Result};
 
 use crate::backend::cache::{self, Session};
-use crate::backend::{settings, transaction};
+use crate::backend::{random, settings, transaction};
 use crate::pg::create_sequence::create_if_absent;
 use crate::pg::fences::Fences;
 use crate::pg::local::BackendLocal;
+use crate::pg::marker::Marker;
 use crate::pg::sequence::Sequence;
-use crate::pg::{catalog, clock, lock, report, xact};
+use crate::pg::{catalog, clock, lock, report, wal, xact};
 
 /// Between the shards' numbers and the OTID counter's.
 const FLOOR_NUMBER: u32 = 1 << 31;
@@ -79,6 +80,23 @@ impl Server for Session {
         if transaction::may_warn() {
             report::warn(warning);
         }
+    }
+
+    fn random_bits(&self) -> Result<u32> {
+        random::bits()
+    }
+
+    fn margin_is_due(&self) -> bool {
+        Marker::open(self.installation)
+            .map_or_else(wal::started_by_recovery, |marker| marker.is_empty())
+    }
+
+    fn note_margin(&self) {
+        Marker::open(self.installation).inspect(Marker::fill);
+    }
+
+    fn floor(&self) -> &Floor {
+        self.database.floor()
     }
 
     fn counter(&self, key: CounterKey) -> Result<&Counter> {

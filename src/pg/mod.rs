@@ -11,6 +11,7 @@ pub mod instant;
 pub mod local;
 pub mod lock;
 pub mod lwlock;
+pub mod marker;
 pub mod privileges;
 pub mod report;
 pub mod row_call;

@@ -110,6 +110,12 @@ static STATUS_HAS_FLAGS: LazyLock<bool> = LazyLock::new(|| {
     first.into_iter().all(|first| version / 100 != first / 100 || version >= first)
 });
 
+/// Whether this server has replayed any WAL since it started. A clean restart forgets that.
+pub fn started_by_recovery() -> bool {
+    // SAFETY: a read of shared memory. The timeline is not asked for.
+    unsafe { pg_sys::GetXLogReplayRecPtr(std::ptr::null_mut()) != 0 }
+}
+
 /// Cancelling a commit's wait for the standbys only warns, so this looks at what they confirmed.
 pub fn require_last_commit_replicated() -> Result<()> {
     // SAFETY: a plain read of this backend's state.

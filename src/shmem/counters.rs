@@ -118,6 +118,10 @@ impl Database {
         self.entry.incarnation.load(Relaxed)
     }
 
+    pub fn floor(self) -> &'static Floor {
+        &self.entry.floor
+    }
+
     pub fn lock(self) -> Locked {
         // SAFETY: `attach` initialised the lock.
         Locked { database: self, _held: unsafe { Held::exclusive(self.entry.lock.get()) } }
@@ -178,7 +182,7 @@ impl Locked {
 
 impl LockedDatabase<AtomicU64> for Locked {
     fn floor(&self) -> &Floor {
-        &self.database.entry.floor
+        self.database.floor()
     }
 
     fn counter_count(&self) -> u32 {

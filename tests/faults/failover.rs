@@ -179,7 +179,7 @@ fn repairs_an_asynchronous_failover(cure: &str) {
     db.run("SELECT count(next_id(5)) FROM generate_series(1, 10000)");
     history.take_all(&mut db);
     primary.crash();
-    standby.set_clock("2029-12-31 23:59:58");
+    standby.set_clock("2029-12-31 23:59:56");
     standby.start_again();
     standby.promote();
     standby.psql("owner", cure);
@@ -187,7 +187,7 @@ fn repairs_an_asynchronous_failover(cure: &str) {
 }
 
 #[test]
-fn the_manual_repairs_an_asynchronous_failover() {
+fn the_manual_repairs_an_asynchronous_failover_to_a_clock_that_is_far_behind() {
     let [cure] = steps("docs/operations/recovery.md", "Failover");
     repairs_an_asynchronous_failover(&cure);
 }

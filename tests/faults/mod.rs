@@ -10,5 +10,6 @@ mod load;
 mod moved_clock;
 mod native;
 pub mod pg_upgrade;
+mod recovery;
 mod replication_switch;
 mod wal_levels;

@@ -25,6 +25,10 @@ struct Seen {
     ids: HashMap<Series, Vec<i64>>,
     highest: HashMap<Series, i64>,
     inserted: [Vec<i64>; 2],
+    /// The rows that an asynchronous failover was free to lose.
+    inserted_at_risk: [Vec<i64>; 2],
+    /// How often each site has begun or ceased to commit without its standby.
+    risk_changes: [u32; 2],
     commits: [u64; 2],
     fenced: usize,
     undone: usize,
@@ -39,28 +43,44 @@ impl Seen {
     }
 }
 
+/// How things stood before a transaction.
+pub struct Before {
+    /// What each of its series must stay above.
+    highest: Vec<i64>,
+    risk_changes: [u32; 2],
+}
+
 #[derive(Default)]
 pub struct Audit(Mutex<Seen>);
 
 impl Audit {
-    /// What a transaction that starts after this call must stay above.
-    pub fn highest(&self, series: &[Series]) -> Vec<i64> {
+    pub fn before(&self, series: &[Series]) -> Before {
         let seen = self.0.lock().unwrap();
-        series.iter().map(|series| seen.highest.get(series).copied().unwrap_or(-1)).collect()
+        let highest = |series| seen.highest.get(series).copied().unwrap_or(-1);
+        Before { highest: series.iter().map(highest).collect(), risk_changes: seen.risk_changes }
+    }
+
+    /// The rows that are committed at the site during `work` may be lost. Their IDs still count.
+    pub fn with_rows_at_risk(&self, site: usize, work: impl FnOnce()) {
+        self.0.lock().unwrap().risk_changes[site] += 1;
+        work();
+        self.0.lock().unwrap().risk_changes[site] += 1;
     }
 
     pub fn commit(
         &self,
         site: usize,
         series: &[Series],
-        highest_before: &[i64],
+        before: &Before,
         ids: Vec<Vec<i64>>,
         inserted: bool,
     ) {
         let mut seen = self.0.lock().unwrap();
         seen.commits[site] += 1;
-        for ((&series, &before), ids) in series.iter().zip(highest_before).zip(ids) {
-            let mut above = before;
+        let changes = seen.risk_changes[site];
+        let is_at_risk = changes % 2 == 1 || changes != before.risk_changes[site];
+        for ((&series, &highest), ids) in series.iter().zip(&before.highest).zip(ids) {
+            let mut above = highest;
             for &id in &ids {
                 if id <= above {
                     seen.out_of_order += 1;
@@ -72,7 +92,9 @@ impl Audit {
             }
             let highest = seen.highest.entry(series).or_default();
             *highest = above.max(*highest);
-            if inserted {
+            if inserted && is_at_risk {
+                seen.inserted_at_risk[site].extend(&ids);
+            } else if inserted {
                 seen.inserted[site].extend(&ids);
             }
             seen.ids.entry(series).or_default().extend(ids);
@@ -110,10 +132,13 @@ impl Audit {
             ids.sort();
             duplicates += ids.windows(2).filter(|pair| pair[0] == pair[1]).count();
         }
-        let lost_at = |site: usize| {
-            seen.inserted[site].iter().filter(|id| stored[site].binary_search(id).is_err()).count()
+        let missing = |inserted: &[Vec<i64>; 2]| -> usize {
+            let at_site = |(ids, stored): (&Vec<i64>, &Vec<i64>)| {
+                ids.iter().filter(|id| stored.binary_search(id).is_err()).count()
+            };
+            inserted.iter().zip(stored).map(at_site).sum()
         };
-        let lost = lost_at(0) + lost_at(1);
+        let lost = missing(&seen.inserted);
         let shard = |series: &Series| {
             if let Series::Shard { shard, .. } = series { Some(*shard) } else { None }
         };
@@ -126,9 +151,10 @@ impl Audit {
             (seen.fenced, "transactions refused by a fence"),
             (seen.ids.keys().filter_map(shard).collect::<HashSet<_>>().len(), "shards"),
             (seen.count(), "IDs checked"),
+            (missing(&seen.inserted_at_risk), "of them in rows that an asynchronous failover lost"),
             (duplicates, "duplicates"),
             (seen.out_of_order, "IDs out of order"),
-            (lost, "rows lost"),
+            (lost, "other rows lost"),
         ] {
             println!("{count:10} {what}");
         }

@@ -6,10 +6,15 @@ use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::Duration;
 
-use harness::{Edition, Server, Setup};
+use harness::{Edition, Server, Setup, wait_until};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
+
+use crate::audit::{Audit, Series};
+
+/// Four IDs a millisecond, so that a short burst takes a counter to `shardid.max_lead`.
+const NARROW: &str = "41/13/2@2020-01-01";
 
 /// The shards that are handed back and forth.
 pub const MOVING: Range<u32> = 0..16;
@@ -27,18 +32,20 @@ pub enum Fault {
     ClockStep,
     Promotion,
     PromotionAfterOutage,
+    AsynchronousFailover,
     HandOff,
     InterruptedHandOff,
 }
 
 impl Fault {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::KillBackend,
         Self::ImmediateShutdown,
         Self::CleanRestart,
         Self::ClockStep,
         Self::Promotion,
         Self::PromotionAfterOutage,
+        Self::AsynchronousFailover,
         Self::HandOff,
         Self::InterruptedHandOff,
     ];
@@ -51,6 +58,7 @@ impl Fault {
             Self::ClockStep => "clock steps alone",
             Self::Promotion => "promotions",
             Self::PromotionAfterOutage => "promotions of a standby that was down",
+            Self::AsynchronousFailover => "asynchronous failovers",
             Self::HandOff => "hand-offs",
             Self::InterruptedHandOff => "hand-offs with both sides crashed",
         }
@@ -100,6 +108,13 @@ impl Site {
     }
 }
 
+fn take_narrow_ids(server: &Server, site: usize, audit: &Audit, count: u32) {
+    let series = [Series::Shard { shard: RESIDENT[site].start, layout: NARROW }];
+    let before = audit.before(&series);
+    let select = format!("SELECT {} FROM generate_series(1, {count})", series[0].call());
+    audit.commit(site, &series, &before, vec![server.owner().ints(&select)], false);
+}
+
 pub struct Cluster {
     sites: [Site; 2],
     addresses: Addresses,
@@ -135,20 +150,25 @@ impl Cluster {
         self.addresses.clone()
     }
 
-    /// Puts the clocks past every counter, so that the next fault meets fresh leases.
+    /// Puts the clocks past every counter, so that the next fault meets fresh leases. A counter can
+    /// have had a burst, and the margins of two crashes.
     pub fn advance_clocks(&mut self) {
-        self.peak_s += 1;
+        self.peak_s += 7;
         self.sites.iter().for_each(|site| site.set_clock(self.peak_s));
     }
 
-    /// Every fault comes with the clocks set back.
-    pub fn suffer(&mut self, rng: &mut StdRng) -> Fault {
+    /// Every fault that loses no commit comes with the clocks set far back.
+    pub fn suffer(&mut self, audit: &Audit, rng: &mut StdRng) -> Fault {
         let fault = *Fault::ALL.choose(rng).unwrap();
         let number = rng.random_range(0..2);
         if fault == Fault::PromotionAfterOutage {
             self.lease_without_standby(number);
         }
-        self.sites.iter().for_each(|site| site.set_clock(self.peak_s - rng.random_range(60..1800)));
+        if fault != Fault::AsynchronousFailover {
+            let mut set_back =
+                |site: &Site| site.set_clock(self.peak_s - rng.random_range(60..1800));
+            self.sites.iter().for_each(&mut set_back);
+        }
         let site = &mut self.sites[number];
         match fault {
             Fault::KillBackend => {
@@ -164,16 +184,51 @@ impl Cluster {
                     site.standby.start_again();
                 }
                 site.standby.promote();
-                std::mem::swap(&mut site.primary, &mut site.standby);
-                self.addresses.lock().unwrap()[number] = site.primary.dir().into();
-                site.standby = site.primary.synchronous_standby();
-                // It is owed the commits from before it was synchronous. This waits for them.
-                site.primary.superuser().run("SELECT pg_logical_emit_message(true, 'soak', '')");
+                self.switch_to_standby(number);
+            }
+            Fault::AsynchronousFailover => {
+                audit.with_rows_at_risk(number, || self.lose_commits(number, audit));
+                self.switch_to_standby(number);
             }
             Fault::HandOff => self.hand_off(rng.random_range(MOVING), false),
             Fault::InterruptedHandOff => self.hand_off(rng.random_range(MOVING), true),
         }
         fault
+    }
+
+    fn switch_to_standby(&mut self, number: usize) {
+        let site = &mut self.sites[number];
+        std::mem::swap(&mut site.primary, &mut site.standby);
+        self.addresses.lock().unwrap()[number] = site.primary.dir().into();
+        site.standby = site.primary.synchronous_standby();
+        // It is owed the commits from before it was synchronous. This waits for them.
+        site.primary.superuser().run("SELECT pg_logical_emit_message(true, 'soak', '')");
+    }
+
+    /// The primary commits without its standby, and crashes at the end of a burst. The standby takes
+    /// over in no time, with a clock that is a second behind.
+    fn lose_commits(&mut self, number: usize, audit: &Audit) {
+        self.sites[number].standby.crash();
+        self.sites[number].primary.reconfigure(&["synchronous_standby_names = ''"]);
+        self.advance_clocks();
+        let before = audit.commits()[number];
+        wait_until("the primary commits alone", || audit.commits()[number] > before + 20);
+        take_narrow_ids(&self.sites[number].primary, number, audit, 4500);
+
+        let [site, other] = self.sites.get_disjoint_mut([number, 1 - number]).unwrap();
+        let mut witness = other.primary.owner();
+        site.primary.crash();
+        let clock = witness.text("SELECT (clock_timestamp() - interval '1 s')::timestamp");
+        site.standby.start_again();
+        site.standby.promote();
+        // Their writers have been told that they ended.
+        let mut db = site.standby.owner();
+        for name in db.rows("SELECT gid FROM pg_prepared_xacts") {
+            db.run(&format!("COMMIT PREPARED '{name}'"));
+        }
+        site.standby.set_clock(&clock);
+        site.standby.thaw_clock();
+        take_narrow_ids(&site.standby, number, audit, 10);
     }
 
     /// A running standby gets each lease within microseconds, whether or not anyone waits for it.

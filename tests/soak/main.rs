@@ -72,7 +72,7 @@ fn main() {
     while start.elapsed() < length {
         cluster.advance_clocks();
         let_writers_work(rng.random_range(1..100));
-        *faults.entry(cluster.suffer(&mut rng)).or_default() += 1;
+        *faults.entry(cluster.suffer(&audit, &mut rng)).or_default() += 1;
         let_writers_work(rng.random_range(1..100));
         let seconds = start.elapsed().as_secs();
         if seconds / 10 > reports {

@@ -58,7 +58,7 @@ pub fn write(
             sleep(Duration::from_millis(20));
             continue;
         };
-        let highest_before = audit.highest(series);
+        let before = audit.before(series);
         let connected = match transaction.run(&mut db, &name) {
             Ok(ids) => {
                 let interrupted = prepares
@@ -71,7 +71,7 @@ pub fn write(
                     recover(addresses, site, &ending(commits));
                 }
                 if commits {
-                    audit.commit(site, series, &highest_before, ids, transaction.stores_rows());
+                    audit.commit(site, series, &before, ids, transaction.stores_rows());
                     if prepares {
                         audit.prepared(interrupted);
                     }

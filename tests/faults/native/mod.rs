@@ -3,6 +3,7 @@
 
 mod first_use;
 mod floor;
+mod marker;
 mod sequences;
 mod shared_memory;
 mod stalls;

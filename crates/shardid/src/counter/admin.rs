@@ -8,6 +8,7 @@ use super::lease::OpenCounter;
 use super::marks::reached;
 use super::server::{LockedDatabase, Server};
 use super::shared::{Counter, Word};
+use super::store::CeilingStore;
 use super::tick::Tick;
 use super::transaction::PreCommitCheck;
 use crate::error::Result;
@@ -22,7 +23,7 @@ pub struct Reading {
 
 /// Changes nothing, so it serves on a standby and for any role.
 pub fn read<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>) -> Result<Reading> {
-    let open = OpenCounter::new(server, key, counter)?;
+    let open = OpenCounter::of(server, counter, CeilingStore::open(server, key)?);
     let locked = open.lock();
     Ok(Reading {
         counter_ms: locked.position().unix_ms(),
@@ -78,7 +79,7 @@ pub fn advance_all(server: &impl Server, margin_ms: i64) -> Result<()> {
         reached("a counter above the floor gets a margin of its own");
         advance(server, key, Tick::new(counter_ms + margin_ms, 0))
     })?;
-    let lsn = any.lock().advance_floor((floor_ms + margin_ms).min(Tick::END_MS));
+    let lsn = any.lock().advance_floor(floor_ms + margin_ms);
     server.transaction().depend_on(lsn);
     Ok(())
 }
@@ -160,7 +161,8 @@ pub fn drain(server: &impl Server, shard: Shard) -> Result<i64> {
     counter.revoke();
     drop(locked);
     server.wait_for_issuers()?;
-    Ok((read(server, shard.into(), counter)?.counter_ms + 1).min(Tick::END_MS))
+    let position = OpenCounter::new(server, shard.into(), counter)?.lock().position();
+    Ok((position.unix_ms() + 1).min(Tick::END_MS))
 }
 
 /// For when the extension was created again. Leases on the old floor went with it, and a new schema

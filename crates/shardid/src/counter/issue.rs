@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::key::CounterKey;
+use super::marks::reached;
 use super::renew::renew;
 use super::rule::Rule;
 use super::server::Server;
@@ -68,7 +69,8 @@ pub fn issue<V: Server>(
         }
 
         let too_far_ahead = unix_ms > now_ms + policy.max_lead_ms;
-        if policy.is_clock_behind(unix_ms, now_ms) {
+        let is_clock_behind = policy.is_clock_behind(unix_ms, now_ms);
+        if is_clock_behind {
             if policy.refuse_when_behind {
                 return Err(clock_behind(key, unix_ms, now_ms));
             }
@@ -84,6 +86,11 @@ pub fn issue<V: Server>(
         // a clock that is behind or stopped costs a millisecond and never the length of the step.
         if too_far_ahead && unix_ms > last.unix_ms() && paused_at_ms != Some(last.unix_ms()) {
             server.pause();
+            // The next recovery allows for an ordinary lead, so a burst must not keep a margin's alive.
+            if unix_ms > now_ms + policy.ordinary_lead_ms() && !is_clock_behind {
+                reached("a burst within a margin lets the clock gain");
+                server.pause();
+            }
             paused_at_ms = Some(last.unix_ms());
             continue;
         }

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::key::CounterKey;
 use super::marks::reached;
 use super::policy::{LEASE_MS, Policy};
+use super::recovery;
 use super::server::{LockedDatabase, Sequence, SequenceName, Server};
 use super::shared::{Counter, Lease, Lsn, Word};
 use super::store::{CeilingStore, Written};
@@ -27,8 +28,20 @@ pub struct OpenCounter<'a, V: Server> {
 }
 
 impl<'a, V: Server> OpenCounter<'a, V> {
+    /// Only to be looked at, since it may still lack the margin of a recovery.
+    pub(super) fn of(
+        server: &'a V,
+        counter: &'a Counter<V::Word>,
+        store: CeilingStore<V::Sequence>,
+    ) -> Self {
+        Self { server, counter, store }
+    }
+
+    /// Not on a standby.
     pub fn new(server: &'a V, key: CounterKey, counter: &'a Counter<V::Word>) -> Result<Self> {
-        Ok(Self { server, counter, store: CeilingStore::open(server, key)? })
+        let open = Self::of(server, counter, CeilingStore::open(server, key)?);
+        recovery::add_margin_if_due(server, &open)?;
+        Ok(open)
     }
 
     pub fn find(server: &'a V, key: CounterKey) -> Result<Self> {
@@ -170,10 +183,16 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
         lsn
     }
 
+    /// Moves a cold counter that has a sequence, and leaves the floor cold.
+    pub(super) fn start_at(&self, unix_ms: i64) {
+        self.raise_own(unix_ms.min(Tick::END_MS));
+        self.counter.raise(Tick::new(unix_ms, 0));
+    }
+
     /// Makes every counter, known or not, continue from `unix_ms` or later.
     pub fn advance_floor(&self, unix_ms: i64) -> Lsn {
         self.resume();
-        let floor = self.database.floor();
+        let (floor, unix_ms) = (self.database.floor(), unix_ms.min(Tick::END_MS));
         floor.start_ms.lift(unix_ms);
         floor.written_ms.lift(unix_ms);
         let lsn = self.store.write_floor(|old_ms| old_ms.max(unix_ms)).lsn;

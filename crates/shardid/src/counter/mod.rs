@@ -20,6 +20,7 @@ pub mod key;
 pub mod lease;
 pub mod marks;
 pub mod policy;
+mod recovery;
 pub mod renew;
 pub mod rule;
 pub mod server;

@@ -5,13 +5,20 @@ use super::first_use;
 use super::key::CounterKey;
 use super::lease::OpenCounter;
 use super::marks::reached;
+use super::rule::Rule;
 use super::server::{LockedDatabase, Server};
 use super::shared::Counter;
+use super::tick::Tick;
 use super::transaction::{PreCommitCheck, PrivateLease};
 use crate::error::Result;
 
 /// A backend trusts no lease until it has compared the counter with its sequences and its fence.
-pub fn check<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>) -> Result<()> {
+pub fn check<V: Server>(
+    server: &V,
+    key: CounterKey,
+    counter: &Counter<V::Word>,
+    rule: &impl Rule,
+) -> Result<()> {
     if let Some(shard) = key.shard() {
         fence::require_open(server, shard, counter)?;
     }
@@ -19,6 +26,13 @@ pub fn check<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>)
         let open = OpenCounter::new(server, key, counter)?;
         open.lock().resume();
         first_use::note(server, key, &open.store);
+    }
+    // Two servers that were wrongly given one shard would make the same IDs if both counted from 0.
+    let last = counter.last();
+    if last.number() == 0 && counter.lease().ceiling_ms == 0 {
+        let number = server.random_bits()?.checked_rem(rule.max_number()).unwrap_or(0);
+        // If this fails, someone else has moved the counter.
+        counter.take(last, Tick::new(last.unix_ms(), number));
     }
     Ok(())
 }

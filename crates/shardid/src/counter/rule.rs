@@ -11,6 +11,8 @@ use crate::time::iso;
 pub trait Rule {
     /// The tick to hand out after `last`.
     fn after(&self, last: Tick, now_ms: i64) -> Tick;
+    /// The highest number that a tick can have.
+    fn max_number(&self) -> u32;
     /// The first and the last millisecond that have IDs.
     fn lifetime_ms(&self) -> (i64, i64);
     fn outside_lifetime(&self, unix_ms: i64) -> Error;
@@ -32,6 +34,10 @@ impl Rule for Layout {
     #[inline]
     fn after(&self, last: Tick, now_ms: i64) -> Tick {
         last.next(self.max_sequence(), now_ms)
+    }
+
+    fn max_number(&self) -> u32 {
+        self.max_sequence().min(Tick::MAX_NUMBER)
     }
 
     #[inline]
@@ -85,6 +91,10 @@ impl Rule for Draw {
         } else {
             Tick(last.0.saturating_add(1 + u64::from(self.0 >> 30)))
         }
+    }
+
+    fn max_number(&self) -> u32 {
+        Tick::MAX_NUMBER
     }
 
     #[inline]

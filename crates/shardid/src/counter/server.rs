@@ -57,7 +57,15 @@ pub trait Server {
     /// Lets at least one real millisecond pass, whatever the clock says.
     fn pause(&self);
     fn warn(&self, warning: Error);
+    fn random_bits(&self) -> Result<u32>;
 
+    /// Whether the database may have been through a recovery since `note_margin`.
+    fn margin_is_due(&self) -> bool;
+    /// Outlasts a rollback and a clean restart, and no recovery.
+    fn note_margin(&self);
+
+    /// For a look without the lock.
+    fn floor(&self) -> &Floor;
     /// Adds a cold one if there is none.
     fn counter(&self, key: CounterKey) -> Result<&Counter<Self::Word>>;
     /// All that are in shared memory.

@@ -69,6 +69,11 @@ pub struct Floor {
 }
 
 impl Floor {
+    /// Whether no counter has been resumed since the server started. A standby resumes none.
+    pub(super) fn is_cold(&self) -> bool {
+        self.written_ms.get() == 0
+    }
+
     pub(super) fn forget(&self) {
         self.start_ms.set(0);
         self.written_ms.set(0);

@@ -103,7 +103,7 @@ impl<'w> Backend<'w> {
             return Ok(hot);
         }
         if !checked[counter] {
-            renew::check(self, key(counter), shared)?;
+            renew::check(self, key(counter), shared, rule)?;
             checked[counter] = true;
             self.connection.checked.set(checked);
         }
@@ -311,6 +311,24 @@ impl<'w> Server for Backend<'w> {
 
     fn warn(&self, _: Error) {
         self.world.counts.borrow_mut().warnings += 1;
+    }
+
+    fn random_bits(&self) -> Result<u32> {
+        Ok(self.world.below(1 << 32) as u32)
+    }
+
+    fn margin_is_due(&self) -> bool {
+        self.may_wait();
+        self.world.recovered.get() && self.world.conditions.adds_margins
+    }
+
+    fn note_margin(&self) {
+        self.may_wait();
+        self.world.recovered.set(false);
+    }
+
+    fn floor(&self) -> &Floor {
+        &self.memory.floor
     }
 
     fn counter(&self, key: CounterKey) -> Result<&Counter<Preempted>> {

@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use self::Statement::*;
 use super::backend::Backend;
-use super::keys::{COUNTERS, OTIDS};
+use super::keys::{COUNTERS, OTIDS, key};
 use super::operator;
 use super::preemption::OTHERS;
 use super::storage::{Relations, START_MS};
 use super::world::{BACKENDS, Conditions, DAY_MS, World};
 use crate::counter::commit::Ending;
+use crate::counter::policy::{LEASE_MS, SKEW_MS};
 use crate::counter::server::SequenceName;
 use crate::counter::tick::Tick;
 use crate::error::Result;
@@ -54,6 +55,9 @@ const STATEMENTS: [Statement; KINDS] = [
     Adopt,
 ];
 
+/// Clients that take IDs, under a clock that is right.
+const WRITERS: [i64; KINDS] = [60, 15, 5, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+
 /// A line of the story that a failure prints. A statement that preempts another is indented under it.
 struct Line {
     depth: usize,
@@ -71,6 +75,7 @@ pub struct Life {
     counters: Cell<i64>,
     /// While an operator has the database to themselves.
     alone: Cell<bool>,
+    standby_lags: Cell<bool>,
     story: RefCell<Vec<Line>>,
 }
 
@@ -100,9 +105,10 @@ impl Life {
     pub fn new(seed: u64, conditions: Conditions) -> Rc<Self> {
         let life = Rc::new(Self {
             world: World::new(seed, conditions),
-            weights: Cell::new([60, 15, 5, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
+            weights: Cell::new(WRITERS),
             counters: Cell::new(COUNTERS as i64),
             alone: Cell::new(false),
+            standby_lags: Cell::new(false),
             story: RefCell::default(),
         });
         let weak = Rc::downgrade(&life);
@@ -186,7 +192,9 @@ impl Life {
         let script: &[Statement] = match (statement, self.below(4)) {
             (Advance | Adopt, 0) => &[Savepoint, statement, Take, RollBackToSavepoint],
             (Advance | Adopt | Take, 1) => &[statement, Commit],
-            (Advance | Take, 2) if self.one_in(2) => &[statement, Prepare],
+            (Advance | Take, 2) if !self.standby_lags.get() && self.one_in(2) => {
+                &[statement, Prepare]
+            }
             (Adopt, 2) => &[Adopt, Take, Commit, Take, Commit],
             (Advance, 2) => &[Advance, Take, Prepare],
             (FinishPrepared, 0 | 1) => &[Take, FinishPrepared, Take],
@@ -252,7 +260,9 @@ impl Life {
 
     /// One of the events that the promise is about.
     pub fn upheaval(&self) {
-        match self.below(8) {
+        match self.below(11) {
+            8 | 9 => self.fail_over_asynchronously(),
+            10 => self.restart(),
             0 => self.restore(),
             1 | 2 => self.drop_and_create(),
             3 | 4 => self.fail_over(),
@@ -284,9 +294,67 @@ impl Life {
         self.recover(replicated);
     }
 
+    pub fn restart(&self) {
+        let (end, recovered) = (self.storage.borrow().end(), self.recovered.get());
+        self.recover(end);
+        self.recovered.set(recovered);
+    }
+
+    /// The standby misses the last statements, though their clients are told that they committed.
+    /// Its clock is up to a second behind, and then runs on.
+    pub fn fail_over_asynchronously(&self) {
+        // Losing a hand-off, a rewind or the end of a prepared transaction is another matter.
+        let weights = self.weights.replace(WRITERS);
+        self.alone(|backend| {
+            backend.wait_for_all(|_| true).unwrap();
+            backend.roll_back();
+        });
+        let received = self.storage.borrow().end();
+        self.tell("the standby falls behind", None);
+        self.standby_lags.set(true);
+        (0..self.below(40)).for_each(|_| self.step());
+        self.standby_lags.set(false);
+        self.weights.set(weights);
+
+        let (policy, lost_ms) = (self.conditions.policy, self.now_ms.get());
+        let seen = self.oracle.borrow().clone();
+        self.recover(received);
+        *self.oracle.borrow_mut() = seen;
+        for counter in 0..COUNTERS {
+            let names =
+                [SequenceName::Own(key(counter)), SequenceName::Floor, SequenceName::FloorCopy];
+            let kept = names.into_iter().filter_map(|name| self.relations().sequence(name));
+            let kept_ms = kept.map(|sequence| sequence.unix_ms).max().unwrap();
+            // "An ordinary lead", or "half a second for a counter that shows as clock_behind".
+            let margin_ms = match policy.is_clock_behind(kept_ms, lost_ms) {
+                true => kept_ms + 500,
+                false => lost_ms + policy.max_lead_ms + LEASE_MS + 2,
+            };
+            let is_saved = self.oracle.borrow_mut().lost(counter, kept_ms, margin_ms);
+            self.counts.borrow_mut().saved_by_margin += u64::from(is_saved);
+        }
+        self.oracle.borrow_mut().restarted();
+        self.move_clock(-self.pick(&[0, 500, SKEW_MS]));
+        if self.one_in(4) {
+            self.restart();
+        }
+        self.weights.set(WRITERS);
+        // A release may come first, whose token must have the margin too.
+        if self.one_in(4) {
+            self.alone(|backend| operator::release(backend, self.some_counter()).unwrap());
+        }
+        while self.recovered.get() && self.conditions.adds_margins {
+            self.backend(0).run(|backend| backend.take(OTIDS).unwrap());
+        }
+        // The clock may step again once the margin is as safe as any lease.
+        self.storage.borrow_mut().write_and_wait(|_| ());
+        self.weights.set(weights);
+    }
+
     /// Keeps the log up to `safe`, and perhaps more.
     fn recover(&self, safe: u64) {
-        self.tell("a crash or a failover", None);
+        self.tell("a crash, a failover or a restart", None);
+        self.recovered.set(true);
         let at_risk = self.storage.borrow().end() - safe;
         let lost = if self.one_in(2) { at_risk } else { self.below(at_risk as i64 + 1) as u64 };
         let prepared: Vec<u32> = self.prepared.borrow().iter().map(|work| work.xid).collect();

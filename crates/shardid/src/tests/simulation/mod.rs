@@ -13,7 +13,7 @@ use std::fs;
 
 use crate::counter::commit::Ending;
 use crate::counter::marks::REACHED;
-use crate::counter::policy::{LEASE_MS, Policy};
+use crate::counter::policy::{LEASE_MS, Policy, SKEW_MS};
 use crate::counter::tick::Tick;
 use crate::error::Kind;
 use events::Life;
@@ -29,6 +29,7 @@ const ALONE: Conditions = Conditions {
     meddling: true,
     clock_frozen: false,
     commits_flush_leases: true,
+    adds_margins: true,
 };
 const CROWDED: Conditions = Conditions { preemption_percent: 12, ..ALONE };
 
@@ -69,6 +70,7 @@ fn the_promise_holds_through_every_event_and_every_rare_branch() {
         ("preemptions", total(|life| life.preemptions)),
         ("pauses", total(|life| life.pauses)),
         ("records lost", total(|life| life.records_lost)),
+        ("counters saved by a margin", total(|life| life.saved_by_margin)),
         ("hand-offs", total(|life| life.hand_offs)),
         ("drops", total(|life| life.drops)),
         ("restores", total(|life| life.restores)),
@@ -86,6 +88,12 @@ fn the_promise_holds_through_every_event_and_every_rare_branch() {
 #[should_panic(expected = "went back")]
 fn ticks_would_repeat_if_commits_did_not_flush_their_leases() {
     lives(Conditions { commits_flush_leases: false, ..CROWDED });
+}
+
+#[test]
+#[should_panic(expected = "Tick(")]
+fn ticks_would_repeat_without_the_margin_after_a_recovery() {
+    lives(Conditions { adds_margins: false, ..CROWDED });
 }
 
 #[test]
@@ -108,9 +116,33 @@ fn a_restart_after_a_burst_is_not_taken_for_a_wrong_clock() {
         let life = Life::new(1, Conditions { policy: REFUSE, ..ALONE });
         burst(&life, 1, ids);
         life.backend(0).end(Ending::Commit);
-        life.crash();
-        assert!(burst(&life, 1, 1) <= life.now_ms.get() + WARN.max_lead_ms + LEASE_MS + 1);
+        life.restart();
+        assert!(burst(&life, 1, 1) <= life.now_ms.get() + WARN.ordinary_lead_ms() + 1);
     }
+}
+
+#[test]
+fn recoveries_neither_add_up_nor_look_like_a_wrong_clock() {
+    let life = Life::new(1, Conditions { policy: REFUSE, ..ALONE });
+    for recovery in 0..100 {
+        life.crash();
+        // Two servers take turns, and a recovery lasts as long as a lease.
+        life.move_clock(LEASE_MS + 1 + [SKEW_MS, -SKEW_MS][recovery % 2]);
+        let lead_ms = burst(&life, 1, 1) - life.now_ms.get();
+        assert!((WARN.margin_ms()..=WARN.margin_ms() + SKEW_MS + 1).contains(&lead_ms));
+        life.backend(0).end(Ending::Commit);
+    }
+}
+
+#[test]
+fn a_burst_does_not_keep_the_lead_of_a_margin() {
+    let life = Life::new(1, ALONE);
+    life.crash();
+    let mut lead_ms = 0;
+    while life.now_ms.get() < START_MS + 2200 {
+        lead_ms = burst(&life, 1, 1) - life.now_ms.get();
+    }
+    assert!(lead_ms <= WARN.ordinary_lead_ms() + 1, "{lead_ms}");
 }
 
 #[test]
@@ -155,7 +187,7 @@ fn a_rewind_outlasts_a_crash() {
     life.backend(0).end(Ending::Commit);
     assert_eq!(burst(&life, 1, 1), START_MS);
     life.crash();
-    assert!(burst(&life, 1, 1) <= START_MS + LEASE_MS + 1);
+    assert!(burst(&life, 1, 1) <= START_MS + WARN.margin_ms() + 1);
 }
 
 #[test]

@@ -153,6 +153,7 @@ pub fn drop_extension(backend: &Backend) -> Result<bool> {
         return Ok(false);
     }
     world.offers.take();
+    world.recovered.set(false);
     world.counts.borrow_mut().drops += 1;
     world.storage.borrow_mut().write_and_wait(|all| {
         all.set(SequenceName::Floor, Some(StoredSequence::default()));

@@ -16,7 +16,7 @@ pub struct Given {
     pub advances: Vec<(usize, Tick, bool)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Oracle {
     /// What the next ticks must be above: all since the server started, and all that committed or prepared.
     since_start: [Tick; COUNTERS],
@@ -86,6 +86,16 @@ impl Oracle {
         }
         self.elsewhere[counter].clear();
         self.given_up[counter].push(to..=from);
+    }
+
+    /// A recovery keeps only what is below `kept_ms`. What else clients saw, committed or not, is
+    /// still promised if it is below `margin_ms`. Returns whether that is any.
+    pub fn lost(&mut self, counter: usize, kept_ms: i64, margin_ms: i64) -> bool {
+        let seen = self.highest(counter);
+        let is_covered = seen.unix_ms() < kept_ms.max(margin_ms);
+        self.promised[counter] = if is_covered { seen } else { Tick::default() };
+        self.committed[counter] = self.committed[counter].min(self.promised[counter]);
+        is_covered && seen.unix_ms() >= kept_ms
     }
 
     pub fn restarted(&mut self) {

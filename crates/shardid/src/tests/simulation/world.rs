@@ -28,6 +28,7 @@ pub struct Conditions {
     pub meddling: bool,
     pub clock_frozen: bool,
     pub commits_flush_leases: bool,
+    pub adds_margins: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,6 +38,8 @@ pub struct Counts {
     pub warnings: u64,
     pub preemptions: u64,
     pub records_lost: u64,
+    /// Counters with an ID that a client saw, and that only a margin keeps from coming again.
+    pub saved_by_margin: u64,
     pub hand_offs: u64,
     pub drops: u64,
     pub restores: u64,
@@ -95,6 +98,8 @@ pub struct World {
     pub storage: RefCell<Storage>,
     pub memory: RefCell<Rc<Memory>>,
     pub locked: Cell<bool>,
+    /// The unlogged marker is empty.
+    pub recovered: Cell<bool>,
     /// Thousands of shards that the simulation leaves out have counters and sequences.
     pub crowded: Cell<bool>,
     pub connections: [Connection; BACKENDS],
@@ -117,6 +122,7 @@ impl World {
             storage: RefCell::default(),
             memory: RefCell::default(),
             locked: Cell::new(false),
+            recovered: Cell::new(false),
             crowded: Cell::new(false),
             connections: Default::default(),
             prepared: RefCell::default(),

@@ -1,0 +1,67 @@
+//! The table by which a recovery is noticed, and databases that have none.
+
+use harness::{Server, Setup};
+
+fn has_margin(server: &Server) -> bool {
+    server.owner().holds("SELECT id_time(next_id(5)) > clock_timestamp() + '2 s'")
+}
+
+#[test]
+fn a_database_that_is_not_updated_gets_the_margin_and_keeps_it_through_the_update() {
+    for release in ["0.1.0", "0.2.0"] {
+        let mut server = Setup { movable_clock: true, ..Setup::default() }.start_release(release);
+        assert!(!has_margin(&server));
+        server.crash_and_restart();
+        server.set_clock("2030-01-01 00:00:00");
+        assert!(has_margin(&server));
+
+        server.crash_and_restart();
+        server.set_clock("2030-01-01 00:01:00");
+        server.owner().run("ALTER EXTENSION pg_shardid UPDATE");
+        assert!(has_margin(&server));
+        server.restart();
+        server.set_clock("2030-01-01 00:02:00");
+        assert!(!has_margin(&server));
+    }
+}
+
+#[test]
+fn an_update_adds_no_margin_to_a_server_that_has_had_no_recovery() {
+    let server = Server::of_release("0.2.0");
+    server.owner().run("ALTER EXTENSION pg_shardid UPDATE");
+    assert!(!has_margin(&server));
+}
+
+#[test]
+fn a_read_only_transaction_adds_the_margin_for_good() {
+    let mut server = Server::with_movable_clock();
+    server.crash_and_restart();
+    server.set_clock("2030-01-01 00:00:00");
+    let first = "BEGIN READ ONLY; SELECT otid_time(otid_generate()) > now() + '2 s'; ROLLBACK";
+    assert!(server.owner().holds(first));
+    server.superuser().run("VACUUM FULL shardid.recovery_marker");
+    server.restart();
+    server.set_clock("2030-01-01 00:01:00");
+    assert!(!has_margin(&server));
+}
+
+#[test]
+fn a_marker_that_would_outlast_a_recovery_is_not_believed() {
+    let mut server = Server::with_movable_clock();
+    server.superuser().run("ALTER TABLE shardid.recovery_marker SET LOGGED");
+    server.crash_and_restart();
+    server.set_clock("2030-01-01 00:00:00");
+    assert!(has_margin(&server));
+}
+
+#[test]
+fn a_sequence_that_is_refused_does_not_keep_the_margin_from_other_shards() {
+    let mut server = Server::with_movable_clock();
+    server.owner().run("SELECT next_id(6)");
+    if server.installation.major() >= 15 {
+        server.owner().run("ALTER SEQUENCE shardid.shard_6 SET UNLOGGED");
+    }
+    server.crash_and_restart();
+    server.set_clock("2030-01-01 00:00:00");
+    assert!(has_margin(&server));
+}
