@@ -12,6 +12,7 @@ use shardid::counter::shared::Counter;
 use super::transaction::{self, LockLevel};
 use crate::pg::catalog::Installation;
 use crate::pg::local::BackendLocal;
+use crate::shmem::area::Area;
 use crate::shmem::counters::Database;
 
 #[derive(Clone, Copy)]
@@ -63,7 +64,7 @@ extern "C-unwind" fn on_invalidation(_argument: pg_sys::Datum, relation: Oid) {
 pub fn enter(level: LockLevel) -> Result<Session> {
     if let Some(session) = SESSION.get() {
         // Taking the lock delivers the invalidations of whoever held it before.
-        transaction::hold(level, session.installation.floor);
+        transaction::hold(level, session.installation.floor, session.database.area);
         // A rolled-back DROP and CREATE EXTENSION sends none, but shows in the incarnation.
         if SESSION.get().is_some() && session.database.incarnation() == session.incarnation {
             return Ok(session);
@@ -71,15 +72,16 @@ pub fn enter(level: LockLevel) -> Result<Session> {
     }
     SESSION.set(None);
     forget_checks();
+    let area = Area::get()?;
     let installation = loop {
         let installation = Installation::find()?;
-        transaction::hold(level, installation.floor);
+        transaction::hold(level, installation.floor, area);
         if Installation::find()?.floor == installation.floor {
             break installation;
         }
     };
     watch(installation.floor);
-    let database = Database::attach()?;
+    let database = Database::attach(area)?;
     let session =
         Session { installation, database, incarnation: database.lock().bind(installation) };
     SESSION.set(Some(session));

@@ -9,6 +9,7 @@ use shardid::counter::transaction::Transaction;
 
 use crate::pg::local::BackendLocal;
 use crate::pg::lock;
+use crate::shmem::area::Area;
 
 /// The lock that a transaction holds on the floor sequence. Either keeps the extension from being
 /// dropped. `shardid.release` waits for the holders of the second.
@@ -48,11 +49,11 @@ pub fn end() -> Option<BTreeSet<CounterKey>> {
     STATE.transaction.reset()
 }
 
-pub fn hold(level: LockLevel, floor: Oid) {
+pub fn hold(level: LockLevel, floor: Oid, area: Area) {
     let (held, held_floor) = STATE.held.get();
     if held < level || held_floor != floor {
         let issuing = level == LockLevel::Issuing;
-        let mode = if issuing { pg_sys::RowExclusiveLock } else { pg_sys::AccessShareLock };
+        let mode = if issuing { area.issuer_lock } else { pg_sys::AccessShareLock };
         lock::relation_for_transaction(floor, mode);
         STATE.held.set((level, floor));
     }

@@ -178,7 +178,7 @@ impl Server for Session {
     }
 
     fn wait_for_issuers(&self) -> Result<()> {
-        lock::wait_for_writers(self.installation.floor);
+        lock::wait_for_holders(self.installation.floor, self.database.area.issuer_lock);
         Ok(())
     }
 }

@@ -28,11 +28,30 @@ pub fn if_free<T>(relation: Oid, mode: u32, body: impl FnOnce() -> T) -> Option<
     }
 }
 
-/// Waits for the other transactions, open or prepared, that hold `RowExclusiveLock` or more now.
-pub fn wait_for_writers(relation: Oid) {
-    let tag = tag(LockTagType::LOCKTAG_RELATION, relation, 0);
-    // SAFETY: the tag is that of a relation lock, fully set.
-    unsafe { pg_sys::WaitForLockers(tag, pg_sys::ShareLock.cast_signed(), false) };
+/// Waits for the other open transactions that hold exactly this lock now, and for the prepared ones
+/// that hold this or a stronger one, as those of an earlier release do. `WaitForLockers` would wait
+/// for every stronger lock.
+pub fn wait_for_holders(relation: Oid, mode: u32) {
+    let fields = |tag: pg_sys::LOCKTAG| (tag.locktag_type, tag.locktag_field1, tag.locktag_field2);
+    let wanted = fields(tag(LockTagType::LOCKTAG_RELATION, relation, 0));
+    // SAFETY: the list is a copy, made for us, of that many locks. Each names a transaction to wait for.
+    unsafe {
+        let all = &*pg_sys::GetLockStatusData();
+        for lock in std::slice::from_raw_parts(all.locks, all.nelements as usize) {
+            let (modes, is_prepared) = (lock.holdMask >> mode, lock.pid == 0);
+            let holds = if is_prepared { modes != 0 } else { modes & 1 != 0 };
+            if holds && fields(lock.locktag) == wanted && lock.pid != pg_sys::MyProcPid {
+                #[cfg(any(feature = "pg13", feature = "pg14", feature = "pg15", feature = "pg16"))]
+                let holder = pg_sys::VirtualTransactionId {
+                    backendId: lock.backend,
+                    localTransactionId: lock.lxid,
+                };
+                #[cfg(any(feature = "pg17", feature = "pg18"))]
+                let holder = lock.vxid;
+                pg_sys::VirtualXactLock(holder, true);
+            }
+        }
+    }
 }
 
 /// The right to create the sequence that `number` stands for. Without it, two creators would meet

@@ -14,7 +14,9 @@ use crate::pg::lwlock::Held;
 use crate::pg::report;
 
 /// Change this with the layout or the meaning of anything in shared memory.
-static FORMAT: [u8; 16] = *b"pg_shardid/shm/2";
+static FORMAT: [u8; 16] = *b"pg_shardid/shm/3";
+/// The format before differs only in which lock its issuers take, so this library can join it.
+const FORMAT_BEFORE: u8 = b'2';
 const NAME: &CStr = c"pg_shardid";
 /// PostgreSQL keeps about 100 kB spare for late requests. Every format asks for this size and
 /// starts with its name, so that any library can read the name.
@@ -41,6 +43,9 @@ const _: () = assert!(size_of::<Header>() <= HEADER_BYTES);
 pub struct Area {
     header: *mut Header,
     dsa: *mut pg_sys::dsa_area,
+    /// The lock on the floor that tells `shardid.release` of a transaction that may hold IDs. It was
+    /// `RowExclusiveLock`, which a look at `pg_sequences` takes too.
+    pub issuer_lock: u32,
 }
 
 static ATTACHED: BackendLocal<Cell<Option<Area>>> = BackendLocal::new(Cell::new(None));
@@ -59,6 +64,8 @@ impl Area {
     fn attach() -> Result<Self> {
         // Read from the library's data, where a test can alter it, and not folded into the code.
         let format = *std::hint::black_box(&FORMAT);
+        let mut format_before = format;
+        format_before[15] = FORMAT_BEFORE;
         // SAFETY: the header has room for `Header`, and is only read or written under the lock.
         unsafe {
             let _held = Held::exclusive(
@@ -78,7 +85,7 @@ impl Area {
                 (*header).first_segment = pg_sys::dsm_segment_handle(segment);
                 (*header).format = format;
                 (segment, dsa)
-            } else if (*header).format == format {
+            } else if (*header).format == format || (*header).format == format_before {
                 let segment = mapping(|| pg_sys::dsm_attach((*header).first_segment));
                 if segment.is_null() {
                     return Err(gone());
@@ -94,7 +101,10 @@ impl Area {
             pg_sys::dsm_pin_mapping(segment);
             pg_sys::dsa_pin_mapping(dsa);
             pg_sys::LWLockRegisterTranche((*header).tranche, NAME.as_ptr());
-            Ok(Self { header, dsa })
+            let is_older = (*header).format == format_before;
+            let issuer_lock =
+                if is_older { pg_sys::RowExclusiveLock } else { pg_sys::RowShareLock };
+            Ok(Self { header, dsa, issuer_lock })
         }
     }
 

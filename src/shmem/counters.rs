@@ -52,7 +52,7 @@ struct Entry {
 
 #[derive(Clone, Copy)]
 pub struct Database {
-    area: Area,
+    pub area: Area,
     entry: &'static Entry,
 }
 
@@ -87,8 +87,7 @@ fn slots(
 }
 
 impl Database {
-    pub fn attach() -> Result<Self> {
-        let area = Area::get()?;
+    pub fn attach(area: Area) -> Result<Self> {
         // SAFETY: set before any SQL runs, and never again.
         let oid = unsafe { pg_sys::MyDatabaseId };
         let find = |first| {

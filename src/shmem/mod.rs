@@ -1,4 +1,4 @@
 //! The shared area, and its table of counters.
 
-mod area;
+pub mod area;
 pub mod counters;

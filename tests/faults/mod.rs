@@ -7,6 +7,7 @@ mod crash;
 mod every_counter;
 mod failover;
 mod load;
+mod monitored_release;
 mod moved_clock;
 mod native;
 pub mod pg_upgrade;

@@ -173,7 +173,7 @@ fn every_file_names_the_same_versions() {
 
 #[test]
 fn a_new_library_shares_the_counters_or_is_refused() {
-    const FORMAT: &[u8] = b"pg_shardid/shm/2";
+    const FORMAT: &[u8] = b"pg_shardid/shm/3";
     let mut library = fs::read(
         Path::new(&Installation::under_test().config("--pkglibdir")).join("pg_shardid.so"),
     )
@@ -183,7 +183,7 @@ fn a_new_library_shares_the_counters_or_is_refused() {
     assert_eq!(places.len(), 1, "the library names its format once");
 
     let mut server = Server::start();
-    for (name, format) in [("same_format", b'2'), ("other_format", b'1')] {
+    for (name, format) in [("same_format", b'3'), ("format_before", b'2'), ("other_format", b'1')] {
         library[places[0] + FORMAT.len() - 1] = format;
         let path = server.dir().join(format!("{name}.so"));
         fs::write(&path, &library).unwrap();
@@ -213,6 +213,15 @@ fn a_new_library_shares_the_counters_or_is_refused() {
 
     server.restart();
     ids.push(server.owner().int("SELECT other_format(5)"));
+
+    // Where a library of the format before came first, a release still waits for its transactions.
+    server.restart();
+    let mut before = server.owner();
+    ids.push(before.int("BEGIN; SELECT format_before(5)"));
+    ids.push(server.owner().int("SELECT next_id(5)"));
+    let mut releasing = server.owner();
+    releasing.run("SET lock_timeout = 100");
+    releasing.fails("CALL shardid.release(5, NULL)", "55P03");
     assert_increasing(&ids);
 }
 
