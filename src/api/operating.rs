@@ -119,8 +119,13 @@ fn rewind_all() -> TableIterator<
 > {
     let rewound = or_raise(|| Operator::enter(c"shardid.rewind_all()")?.rewind_all());
     TableIterator::new(rewound.into_iter().map(|(key, Rewound { now_ms, from })| {
-        let kind = if key.shard().is_some() { "shard" } else { "otid" };
+        let shard = key.and_then(CounterKey::shard);
+        let kind = match (key, shard) {
+            (None, _) => "others",
+            (_, None) => "otid",
+            _ => "shard",
+        };
         let [since, until] = [now_ms, from.unix_ms() + 1].map(|unix_ms| Time { unix_ms });
-        (key.shard().map(Shard::number), kind, since, until)
+        (shard.map(Shard::number), kind, since, until)
     }))
 }

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 
+use shardid::Result;
 use shardid::counter::admin::{self, Reading, Rewound};
 use shardid::counter::key::CounterKey;
 use shardid::counter::server::Fence;
 use shardid::counter::shared::Counter;
 use shardid::counter::tick::Tick;
 use shardid::internal::Shard;
-use shardid::{Error, Kind, Result};
 
 use crate::backend::cache::{self, Session};
 use crate::backend::transaction::LockLevel;
 use crate::pg::fences::Fences;
-use crate::pg::{report, xact};
+use crate::pg::xact;
 
 /// The counters that are in use or have a fence, and the OTID counter in any case.
 pub fn read_all() -> Result<Vec<(CounterKey, Reading, Option<Fence>)>> {
@@ -52,30 +52,16 @@ impl Operator {
     }
 
     pub fn rewind(&self, key: CounterKey) -> Result<Option<Rewound>> {
-        let (rewound, floor_lowered) = admin::rewind(&self.0, key)?;
-        tell_of_floor(floor_lowered);
-        Ok(rewound)
+        admin::rewind(&self.0, key)
     }
 
-    pub fn rewind_all(&self) -> Result<Vec<(CounterKey, Rewound)>> {
+    pub fn rewind_all(&self) -> Result<Vec<(Option<CounterKey>, Rewound)>> {
         let mut all = Vec::new();
-        tell_of_floor(admin::rewind_all(&self.0, |key, rewound| all.push((key, rewound)))?);
+        admin::rewind_all(&self.0, |key, rewound| all.push((key, rewound)))?;
         Ok(all)
     }
 
     pub fn drain(&self, shard: Shard) -> Result<i64> {
         admin::drain(&self.0, shard)
-    }
-}
-
-fn tell_of_floor(lowered: bool) {
-    if lowered {
-        report::notify(
-            Error::new(
-                Kind::WrongState,
-                "shardid.all_shards was ahead of the clock too, and was lowered",
-            )
-            .detail("Shards that have no sequence of their own start from it."),
-        );
     }
 }

@@ -88,7 +88,7 @@ fn rewinding_one_shard_spares_another_that_the_floor_put_only_just_ahead() {
     server.set_clock("2030-01-01 00:00:01");
     history.take(&mut server.owner(), SHARD);
     creating.run("COMMIT");
-    server.crash_and_restart();
+    server.restart();
     server.set_clock("2031-01-01 00:00:00");
     server.owner().run("SELECT next_id(1)");
     server.set_clock("2030-01-01 00:00:01");
@@ -142,4 +142,20 @@ fn an_advance_that_a_savepoint_undid_leaves_the_floor_alone() {
     }
     server.crash_and_restart();
     assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
+}
+
+#[test]
+fn one_statement_advances_every_shard_for_good() {
+    for ahead in ["-1 day", "30 min"] {
+        let mut server = Server::with_movable_clock();
+        let mut db = server.owner();
+        let time = db.text(&format!("SELECT now() + '{ahead}'"));
+        let shards = "FROM generate_series(0, 8191) n";
+        db.run(&format!("SELECT shardid.advance(n, id_make('{time}', n, 0)) {shards}"));
+        assert!(db.int("SELECT count(*) FROM pg_sequences") < 1100);
+        server.set_clock("-2d");
+        server.restart();
+        let all_above = format!("SELECT bool_and(next_id(n) > id_make('{time}', n, 0)) {shards}");
+        assert!(server.owner().holds(&all_above));
+    }
 }

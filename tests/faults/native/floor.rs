@@ -55,20 +55,63 @@ fn ids_that_need_the_floor_cannot_commit_with_the_extension_dropped() {
 }
 
 #[test]
-fn rewinding_one_shard_spares_another_that_only_the_floor_covered() {
+fn a_rewind_lowers_no_shard_that_it_does_not_return() {
     let mut server = Server::with_movable_clock();
-    let (mut creating, mut history) = (server.owner(), History::default());
-    creating.run("BEGIN; SELECT next_id(7)");
+    let mut history = History::default();
     server.set_clock("+365d");
-    history.take(&mut server.owner(), SHARD);
-    creating.run("COMMIT");
-    server.crash();
+    history.take(&mut server.owner(), &many_shards());
+    server.stop();
     server.set_clock("+0");
     server.start_again();
-    assert!(server.owner().holds("SELECT NOT isempty(shardid.rewind(1))"));
+    let refusal = server.owner().fails("SELECT shardid.rewind(100)", "55000");
+    assert!(refusal.contains("shardid.rewind_all()"), "{refusal}");
+    server.restart();
+    history.take(&mut server.owner(), &["next_id(199)"]);
+
+    let others = "SELECT shard_id, until - since > '364 days' FROM shardid.rewind_all() WHERE kind = 'others'";
+    assert_eq!(server.owner().rows(others), ["|t"]);
     server.crash_and_restart();
-    history.take(&mut server.owner(), SHARD);
-    assert!(server.owner().holds("SELECT id_time(next_id(1)) < now() + interval '1 hour'"));
+    let present =
+        "SELECT max(id_time(next_id(n))) < now() + '1 hour' FROM generate_series(100, 199) n";
+    assert!(server.owner().holds(present));
+}
+
+#[test]
+fn in_a_full_database_only_a_shard_that_is_sent_far_ahead_gets_a_sequence() {
+    let mut server = Server::start();
+    let mut db = server.owner();
+    db.run("SELECT shardid.advance(n, 0) FROM generate_series(1000, 3000) n");
+    db.run(SEND_AHEAD);
+    let count = "SELECT count(*) FROM pg_sequences WHERE sequencename LIKE 'shard%'";
+    assert_eq!((db.int(count), db.notices().len()), (1025, 0));
+    server.crash_and_restart();
+    let mut db = server.owner();
+    assert!(db.holds("SELECT id_time(next_id(8)) < now() + interval '1 min'"));
+
+    db.run(
+        "SELECT shardid.advance(n, id_floor(now() + '30 min')) FROM generate_series(4000, 8191) n",
+    );
+    let warnings = db.notices();
+    assert!(
+        matches!(&warnings[..], [one] if one.contains("every shard will start at")),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn one_statement_adopts_every_shard() {
+    let (giver, mut taker) = (Server::start(), Server::with_movable_clock());
+    let tokens = giver.superuser().text(
+        "SELECT array_agg(shardid._write_token(n, 1, (extract(epoch FROM now()) * 1000)::bigint))
+         FROM generate_series(0, 8191) n",
+    );
+    taker
+        .owner()
+        .run(&format!("SELECT shardid.adopt(token) FROM unnest('{tokens}'::text[]) token"));
+    taker.set_clock("-2d");
+    taker.restart();
+    let above = "SELECT min(id_time(next_id(n))) > now() + '1 day' FROM generate_series(0, 8191) n";
+    assert!(taker.owner().holds(above));
 }
 
 #[test]

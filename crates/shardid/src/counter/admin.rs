@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::fence;
+use super::first_use::{self, MAX_SEQUENCES};
 use super::key::CounterKey;
 use super::lease::OpenCounter;
 use super::marks::reached;
@@ -11,8 +12,9 @@ use super::shared::{Counter, Word};
 use super::store::CeilingStore;
 use super::tick::Tick;
 use super::transaction::PreCommitCheck;
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::shard::Shard;
+use crate::time::iso;
 
 pub struct Reading {
     /// Zero if nothing is known of the counter.
@@ -58,12 +60,37 @@ fn each_in_use<V: Server>(
 
 /// Puts every later tick above `past`.
 pub fn advance(server: &impl Server, key: CounterKey, past: Tick) -> Result<()> {
-    let open = OpenCounter::create(server, key)?;
-    server.transaction().depend_on(open.lock().advance(past));
-    if !open.store.own_is_committed() {
-        server.transaction().check_before_commit(PreCommitCheck::AdvanceOfNewSequence(key));
+    let (mut open, transaction) = (OpenCounter::find(server, key)?, server.transaction());
+    if !open.store.has_own() && advance_gets_sequence(server, past, open.store.floor_ms()) {
+        transaction.note_creation();
+        open = OpenCounter::create(server, key)?;
+    }
+    transaction.depend_on(open.lock().advance(past));
+    if open.store.has_own() && !open.store.own_is_committed() {
+        transaction.check_before_commit(PreCommitCheck::AdvanceOfNewSequence(key));
     }
     Ok(())
+}
+
+/// As at a first use, while the database has room. Past that, only to keep the floor from being
+/// dragged far ahead, and only for as many as one transaction can lock.
+fn advance_gets_sequence(server: &impl Server, past: Tick, floor_ms: i64) -> bool {
+    if first_use::room(server) > 0 {
+        return true;
+    }
+    if !server.policy().is_clock_behind(past.unix_ms(), server.now_ms().max(floor_ms)) {
+        reached("an advance rests on the floor");
+        return false;
+    }
+    if server.transaction().creations() < MAX_SEQUENCES {
+        return true;
+    }
+    let message = format!("after a restart, every shard will start at {}", iso(past.unix_ms()));
+    server.warn(
+        Error::new(Kind::LimitExceeded, message)
+            .detail(format!("One transaction can send only {MAX_SEQUENCES} new shards ahead by themselves. The rest go to shardid.all_shards.")),
+    );
+    false
 }
 
 /// Puts every counter, known here or not, `margin_ms` past both the clock and where it is.
@@ -92,52 +119,59 @@ pub struct Rewound {
     pub from: Tick,
 }
 
-/// Brings a counter that the clock is behind back to it. Also returns whether the floor came down.
-pub fn rewind(server: &impl Server, key: CounterKey) -> Result<(Option<Rewound>, bool)> {
-    let (open, transaction) = (OpenCounter::create(server, key)?, server.transaction());
-    let mut others_spared = false;
-    loop {
-        let locked = open.lock();
-        let (now_ms, policy) = (server.now_ms(), server.policy());
-        if others_spared || !locked.rewind_would_lower_start(now_ms, policy) {
-            let rewound = locked.rewind(now_ms, policy).map(|(from, lsn)| {
-                transaction.depend_on(lsn);
-                Rewound { now_ms, from }
-            });
-            let floor = locked.rewind_floor(now_ms, policy).map(|lsn| transaction.depend_on(lsn));
-            return Ok((rewound, floor.is_some()));
-        }
-        drop(locked);
-        spare_counters(server)?;
-        others_spared = true;
+/// Brings a counter that the clock is behind back to it, and lowers no other.
+pub fn rewind(server: &impl Server, key: CounterKey) -> Result<Option<Rewound>> {
+    let (open, transaction) = (OpenCounter::find(server, key)?, server.transaction());
+    let locked = open.lock();
+    let (now_ms, policy) = (server.now_ms(), server.policy());
+    let start_ms = locked.start_ms();
+    if policy.is_clock_behind(start_ms, now_ms) {
+        reached("a rewind would lower other counters");
+        return Err(Error::new(Kind::WrongState, format!("{key} cannot be rewound alone"))
+            .detail(format!(
+                "Every shard starts at {}, and for some that may be the only record of their IDs.",
+                iso(start_ms)
+            ))
+            .hint(
+                "Call shardid.rewind_all(). Then shardid.advance any shard that must stay ahead.",
+            ));
     }
+    let rewound = locked.rewind(now_ms, policy).map(|(from, lsn)| {
+        transaction.depend_on(lsn);
+        Rewound { now_ms, from }
+    });
+    transaction.depend_on(locked.rewind_floor(now_ms, policy));
+    Ok(rewound)
 }
 
-/// Rewinds every counter that the clock is behind, and creates no sequence. Returns whether the
-/// floor came down.
+/// Rewinds every counter that the clock is behind. Those that are not in use are reported as `None`.
 pub fn rewind_all<V: Server>(
     server: &V,
-    mut report: impl FnMut(CounterKey, Rewound),
-) -> Result<bool> {
+    mut report: impl FnMut(Option<CounterKey>, Rewound),
+) -> Result<()> {
     let (any, transaction) = (OpenCounter::find(server, CounterKey::OTID)?, server.transaction());
+    let policy = server.policy();
     let rewind_floor = || {
         let locked = any.lock();
-        let lsn = locked.rewind_floor(server.now_ms(), server.policy());
-        lsn.map(|lsn| transaction.depend_on(lsn)).is_some()
+        let (start_ms, now_ms) = (locked.start_ms(), server.now_ms());
+        transaction.depend_on(locked.rewind_floor(now_ms, policy));
+        let from = Tick::new(start_ms, 0);
+        policy.is_clock_behind(start_ms, now_ms).then_some(Rewound { now_ms, from })
     };
     spare_counters(server)?;
     // First where counters start, or one that is in use would go back there.
-    let start_lowered = rewind_floor();
+    rewind_floor().into_iter().for_each(|rewound| report(None, rewound));
     each_in_use(server, |key, open| {
         let locked = open.lock();
         let now_ms = server.now_ms();
-        if let Some((from, lsn)) = locked.rewind(now_ms, server.policy()) {
+        if let Some((from, lsn)) = locked.rewind(now_ms, policy) {
             transaction.depend_on(lsn);
-            report(key, Rewound { now_ms, from });
+            report(Some(key), Rewound { now_ms, from });
         }
         Ok(())
     })?;
-    Ok(rewind_floor() || start_lowered)
+    rewind_floor().into_iter().for_each(|rewound| report(None, rewound));
+    Ok(())
 }
 
 /// Before the floor is lowered, holds each counter in use where the floor has put it. Since a

@@ -11,7 +11,7 @@ use super::store::CeilingStore;
 use crate::error::Result;
 
 /// Any role can name any shard, and `pg_dump` must lock every sequence, beside the tables, in a
-/// lock table of 6,400 by default. Past this many, a first use stays on the floor.
+/// lock table of 6,400 by default. Past this many, a counter stays on the floor.
 pub const MAX_SEQUENCES: usize = 1024;
 
 pub(super) fn note<V: Server>(server: &V, key: CounterKey, store: &CeilingStore<V::Sequence>) {
@@ -20,20 +20,28 @@ pub(super) fn note<V: Server>(server: &V, key: CounterKey, store: &CeilingStore<
     }
 }
 
+/// How many more sequences the database may have.
+pub(super) fn room(server: &impl Server) -> usize {
+    let no_room = &server.transaction().found_no_room;
+    let room =
+        if no_room.get() { 0 } else { MAX_SEQUENCES.saturating_sub(server.sequence_count()) };
+    no_room.set(room == 0);
+    room
+}
+
 /// The floor already covers these counters, so no failure here is a reason to fail the commit.
 pub(super) fn create_sequences(server: &impl Server, keys: BTreeSet<CounterKey>) {
     let Some(&first) = keys.first().filter(|_| server.may_create()) else { return };
     // The copy stands in for all the sequences past the budget and the bound, so it is outside both.
     server.attempt(|| create(server, SequenceName::FloorCopy, first));
-    let (no_room, mut room) = (&server.transaction().found_no_room, 0);
-    if !no_room.get() {
+    let mut count = 0;
+    if !server.transaction().found_no_room.get() {
         server.attempt(|| {
-            room = MAX_SEQUENCES.saturating_sub(server.keys_with_sequences().len());
-            no_room.set(room == 0);
+            count = room(server);
             Ok(())
         });
     }
-    for key in keys.into_iter().take(room) {
+    for key in keys.into_iter().take(count) {
         reached("a first use creates its sequence");
         server.attempt(|| create(server, SequenceName::Own(key), key));
     }

@@ -174,13 +174,16 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
             && policy.is_clock_behind(ahead_ms, self.store.floor_ms())
     }
 
-    /// Puts every later tick above `past`. It needs a sequence of its own, and leaves the floor
-    /// alone, so that a shard sent far ahead does not take the others with it.
+    /// Puts every later tick above `past`. With a sequence of its own it leaves the floor alone, so
+    /// that a shard sent far ahead does not take the others with it.
     pub fn advance(&self, past: Tick) -> Lsn {
-        self.resume();
-        let lsn = self.raise_own(past.unix_ms() + 1).lsn;
+        let (floor_ms, ceiling_ms) = (self.resume(), (past.unix_ms() + 1).min(Tick::END_MS));
+        let written = match self.store.has_own() {
+            true => self.raise_own(ceiling_ms),
+            false => self.write_lasting(ceiling_ms, floor_ms),
+        };
         self.counter.raise(past);
-        lsn
+        written.lsn
     }
 
     /// Moves a cold counter that has a sequence, and leaves the floor cold.
@@ -200,11 +203,9 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
         lsn
     }
 
-    /// Whether `rewind_floor` would lower where cold counters start, which may be all that covers one.
-    pub fn rewind_would_lower_start(&self, now_ms: i64, policy: Policy) -> bool {
-        let floor_ms = self.store.floor_ms();
-        policy.is_clock_behind(floor_ms, now_ms)
-            && self.database.floor().start_given(floor_ms) > now_ms
+    /// Where cold counters start, which may be all that covers one.
+    pub fn start_ms(&self) -> i64 {
+        self.database.floor().start_given(self.store.floor_ms())
     }
 
     /// Brings the counter back to the clock, if the clock is behind it. Returns the highest tick
@@ -222,22 +223,22 @@ impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {
     }
 
     /// A floor that is ahead would undo a rewind at the next restart, so it comes down as far as
-    /// the counters on it allow. Returns a position if it came down at all.
-    pub fn rewind_floor(&self, now_ms: i64, policy: Policy) -> Option<Lsn> {
+    /// the counters on it allow. The start comes down only if the clock is behind that too.
+    pub fn rewind_floor(&self, now_ms: i64, policy: Policy) -> Lsn {
         let (floor, floor_ms) = (self.database.floor(), self.store.floor_ms());
-        if !policy.is_clock_behind(floor_ms, now_ms) {
-            return None;
+        let start_ms = floor.start_given(floor_ms);
+        if !policy.is_clock_behind(floor_ms.max(start_ms), now_ms) {
+            return 0;
         }
         reached("the floor is rewound");
+        let start_ms = if policy.is_clock_behind(start_ms, now_ms) { now_ms } else { start_ms };
         let needed_ms = (self.database.counters())
             .filter(|(_, counter)| counter.on_floor.load(Relaxed))
             .map(|(_, counter)| counter.written_ms.get())
-            .fold(now_ms, i64::max)
+            .fold(now_ms.max(start_ms), i64::max)
             .min(floor_ms);
-        let start_ms = floor.start_given(floor_ms);
-        let lsn = self.store.write_floor(|_| needed_ms).lsn;
         floor.written_ms.set(needed_ms);
-        floor.start_ms.set(start_ms.min(now_ms));
-        (needed_ms < floor_ms || now_ms < start_ms).then_some(lsn)
+        floor.start_ms.set(start_ms);
+        self.store.write_floor(|_| needed_ms).lsn
     }
 }

@@ -6,7 +6,7 @@ use super::key::CounterKey;
 use super::lease::OpenCounter;
 use super::marks::reached;
 use super::rule::Rule;
-use super::server::{LockedDatabase, Server};
+use super::server::{Fence, LockedDatabase, Server};
 use super::shared::Counter;
 use super::tick::Tick;
 use super::transaction::{PreCommitCheck, PrivateLease};
@@ -40,7 +40,7 @@ pub fn check<V: Server>(
 /// Publishes a new lease, or keeps it in the transaction if other backends may not share it.
 pub fn renew<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>) -> Result<()> {
     let revocations = counter.revocations();
-    let adopting = is_adopting(server, key, counter)?;
+    let fence = open_fence(server, key, counter)?;
     let mut open = OpenCounter::new(server, key, counter)?;
     first_use::note(server, key, &open.store);
     let (lease, on_new_sequence) = loop {
@@ -60,9 +60,13 @@ pub fn renew<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>)
             }
             reached("a renewal that may create nothing drags the floor");
         }
-        let lease = locked.renew(now_ms, policy.reach_ms(locked.database.counter_count()))?;
+        let mut lease = locked.renew(now_ms, policy.reach_ms(locked.database.counter_count()))?;
+        if fence.generation > 0 && !open.store.own_is_committed() {
+            reached("a lease on the floor waits for its adoption");
+            lease.lsn = open.store.log_floor();
+        }
         // Until an adoption commits, the shard is still fenced for everyone else.
-        if adopting {
+        if fence.uncommitted {
             reached("a private lease of an adoption");
             break (lease, false);
         }
@@ -75,13 +79,13 @@ pub fn renew<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>)
     Ok(())
 }
 
-/// Refuses a fenced shard. True if it is open only by this transaction's own adoption.
-fn is_adopting<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>) -> Result<bool> {
-    let Some(shard) = key.shard() else { return Ok(false) };
+/// Refuses a fenced shard. An uncommitted row opens it only by this transaction's own adoption.
+fn open_fence<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>) -> Result<Fence> {
+    let Some(shard) = key.shard() else { return Ok(Fence::default()) };
     let fence = fence::require_open(server, shard, counter)?;
     if fence.uncommitted {
         let adoption = PreCommitCheck::Adoption { shard, generation: fence.generation };
         server.transaction().check_before_commit(adoption);
     }
-    Ok(fence.uncommitted)
+    Ok(fence)
 }

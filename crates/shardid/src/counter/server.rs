@@ -74,6 +74,9 @@ pub trait Server {
 
     fn open(&self, name: SequenceName) -> Result<Option<Self::Sequence>>;
     fn keys_with_sequences(&self) -> Vec<CounterKey>;
+    fn sequence_count(&self) -> usize {
+        self.keys_with_sequences().len()
+    }
     /// Whether this transaction may create sequences that nobody asked it for.
     fn may_create(&self) -> bool;
     /// Runs `work` just before a commit. If it fails or waits, it is undone and the commit goes on.

@@ -52,6 +52,11 @@ impl<S: Sequence> CeilingStore<S> {
         write(self.floors(), false, change)
     }
 
+    /// Logs the floor as it is, for a lease that must depend on such a commit and has no sequence.
+    pub fn log_floor(&self) -> Lsn {
+        self.floor.write_ms(Some)
+    }
+
     fn floors(&self) -> impl Iterator<Item = &S> {
         [&self.floor].into_iter().chain(&self.floor_copy)
     }

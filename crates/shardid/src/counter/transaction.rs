@@ -39,6 +39,8 @@ pub(super) struct Pending {
     /// The counters that it found without a sequence, as far as the budget goes.
     pub first_uses: BTreeSet<CounterKey>,
     pub private_leases: BTreeMap<CounterKey, PrivateLease>,
+    /// How many sequences its advances have created.
+    pub creations: usize,
 }
 
 #[derive(Default)]
@@ -98,6 +100,14 @@ impl Transaction {
         if first_uses.len() < CREATION_BUDGET {
             first_uses.insert(key);
         }
+    }
+
+    pub(super) fn note_creation(&self) {
+        self.pending().creations += 1;
+    }
+
+    pub(super) fn creations(&self) -> usize {
+        self.pending.borrow().as_ref().map_or(0, |pending| pending.creations)
     }
 
     pub(super) fn keep_private_lease(&self, key: CounterKey, lease: PrivateLease) {

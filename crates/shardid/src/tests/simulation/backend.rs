@@ -110,6 +110,11 @@ impl<'w> Backend<'w> {
         issue(self, key(counter), shared, rule).map(Some)
     }
 
+    /// Whether `shardid.status` has a row for it.
+    pub fn is_in_use(&self, counter: usize) -> bool {
+        self.memory.counters[counter].has_been_used() || self.world.has_committed_sequence(counter)
+    }
+
     pub fn savepoint(&self) {
         self.work().has_savepoint = true;
     }
@@ -178,7 +183,14 @@ impl<'w> Backend<'w> {
 
     /// Lets the refusals pass that a client must expect.
     pub fn survives<T>(&self, result: Result<T>) -> Option<T> {
-        let expected = ["is fenced", "was undone", "is gone", "no committed fence", "deadlock"];
+        let expected = [
+            "is fenced",
+            "was undone",
+            "is gone",
+            "no committed fence",
+            "deadlock",
+            "rewound alone",
+        ];
         let is_expected =
             |error: &Error| expected.iter().any(|text| error.0.message.contains(text));
         result.inspect_err(|error| assert!(is_expected(error), "{error:?}")).ok()
@@ -357,12 +369,12 @@ impl<'w> Server for Backend<'w> {
 
     fn keys_with_sequences(&self) -> Vec<CounterKey> {
         let has_one = |key: &CounterKey| matches!(self.open(SequenceName::Own(*key)), Ok(Some(_)));
-        let mut keys: Vec<_> = (0..COUNTERS).map(key).filter(has_one).collect();
-        // The shards that the simulation leaves out are only ever counted.
-        if self.world.crowded.get() && self.work().is_ending {
-            keys.resize(MAX_SEQUENCES, CounterKey::OTID);
-        }
-        keys
+        (0..COUNTERS).map(key).filter(has_one).collect()
+    }
+
+    /// The shards that the simulation leaves out are only ever counted.
+    fn sequence_count(&self) -> usize {
+        if self.world.crowded.get() { MAX_SEQUENCES } else { self.keys_with_sequences().len() }
     }
 
     fn may_create(&self) -> bool {

@@ -212,7 +212,7 @@ fn the_promise_holds_for_a_counter_that_the_floor_put_just_ahead_when_another_is
     let prepared = life.prepared.take().remove(0);
     life.finish(&prepared, true);
     assert!(life.has_committed_sequence(1));
-    life.crash();
+    life.restart();
 
     life.move_clock(DAY_MS);
     burst(&life, 2, 1);

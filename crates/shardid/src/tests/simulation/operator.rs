@@ -36,26 +36,17 @@ pub fn advance_all(backend: &Backend, margin_ms: i64) -> Result<()> {
 /// One counter, or all.
 pub fn rewind(backend: &Backend, counter: Option<usize>) -> Result<()> {
     let world = backend.world;
-    // "Only the floor protects it. To keep one where it is, first shardid.advance it past its highest ID."
-    for other in 0..COUNTERS {
-        let highest = world.oracle.borrow().highest(other);
-        let cold = !world.oracle.borrow().issued_since_start[other];
-        // A prepared advance is as good as an ID, and advancing waits for it.
-        let prepared = world.prepared.borrow().iter().any(|work| work.operated[other].is_some());
-        if cold && (prepared || highest > Tick::default()) && !world.has_committed_sequence(other) {
-            advance(backend, other, highest)?;
-            if !backend.end(Ending::Commit) {
-                return Ok(());
-            }
-        }
+    if let Some(counter) = counter {
+        let rewound = admin::rewind(backend, key(counter))?;
+        rewound.into_iter().for_each(|rewound| give_up(world, counter, rewound));
+        return Ok(());
     }
-    let Some(counter) = counter else {
-        return admin::rewind_all(backend, |key, rewound| give_up(world, index(key), rewound))
-            .map(drop);
-    };
-    let (rewound, _) = admin::rewind(backend, key(counter))?;
-    rewound.into_iter().for_each(|rewound| give_up(world, counter, rewound));
-    Ok(())
+    admin::rewind_all(backend, |reported, rewound| match reported {
+        Some(key) => give_up(world, index(key), rewound),
+        None => (0..COUNTERS)
+            .filter(|counter| !backend.is_in_use(*counter))
+            .for_each(|counter| give_up(world, counter, rewound)),
+    })
 }
 
 /// Takes the range that a rewind returned out of the promise.

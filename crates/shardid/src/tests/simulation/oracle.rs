@@ -26,7 +26,6 @@ pub struct Oracle {
     elsewhere: [Vec<Range<i64>>; COUNTERS],
     /// The ranges that `shardid.rewind` has returned.
     pub given_up: [Vec<RangeInclusive<Tick>>; COUNTERS],
-    pub issued_since_start: [bool; COUNTERS],
     /// The latest time from which a restart may start every counter.
     floor_limit_ms: i64,
 }
@@ -40,7 +39,6 @@ impl Oracle {
         let earlier = self.highest(counter);
         assert!(tick > earlier, "counter {counter} went back from {earlier:?} to {tick:?}");
         self.since_start[counter] = tick;
-        self.issued_since_start[counter] = true;
     }
 
     pub fn advanced(&mut self, counter: usize, past: Tick) {
@@ -100,7 +98,6 @@ impl Oracle {
 
     pub fn restarted(&mut self) {
         self.since_start = Default::default();
-        self.issued_since_start = Default::default();
     }
 
     /// For what the clock has read, and for the cases in which the manual says that one counter
