@@ -1,86 +1,18 @@
 -- Range partitions on an ID, one for each UTC hour, day, week or month.
 
--- The column by whose ranges a table is partitioned.
-CREATE FUNCTION shardid._range_key(tbl regclass) RETURNS name
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    key name;
-BEGIN
-    IF tbl IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'tbl must not be null';
-    END IF;
-    SELECT attname INTO key FROM pg_partitioned_table JOIN pg_attribute ON (attrelid, attnum) = (partrelid, partattrs[0])
-    WHERE partrelid = tbl::oid AND partstrat = 'r' AND partnatts = 1;
-    IF NOT FOUND THEN
-        RAISE wrong_object_type USING MESSAGE = format('%s is not partitioned by the range of one column', tbl),
-            HINT = 'Create the table with PARTITION BY RANGE (id).';
-    END IF;
-    RETURN key;
-END $$;
-
--- The keys of each partition but the default one.
-CREATE FUNCTION shardid._partition_ranges(tbl regclass) RETURNS TABLE (part regclass, kind "char", ids int8range)
-LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT c.oid::regclass, c.relkind, int8range(substring(bound FROM 'FROM [(]''?(-?[0-9]+)')::bigint,
-                                                 substring(bound FROM 'TO [(]''?(-?[0-9]+)')::bigint)
-    FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid, pg_get_expr(c.relpartbound, 0::oid) bound
-    WHERE inhparent = tbl::oid AND bound <> 'DEFAULT'
-$$;
-
--- The parts of a range that none of the others covers.
-CREATE FUNCTION shardid._uncovered(wanted int8range, covered int8range[]) RETURNS SETOF int8range
-LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH near AS (SELECT ids FROM unnest(covered) ids WHERE ids && wanted)
-    SELECT int8range(start, least(upper(wanted), (SELECT min(lower(ids)) FROM near WHERE lower(ids) > start)))
-    FROM (SELECT lower(wanted) UNION SELECT upper(ids) FROM near) starts (start)
-    WHERE start <@ wanted AND NOT EXISTS (SELECT FROM near WHERE start <@ ids)
-    ORDER BY start
-$$;
-
--- A free name for a partition, quoted and with its schema.
-CREATE FUNCTION shardid._partition_name(tbl regclass, stamp text, taken text[]) RETURNS text
-LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    stem text;
-    schema_id oid;
-    suffix text := stamp;
-    tries int := 1;
-    qualified text;
-BEGIN
-    SELECT relname, relnamespace INTO stem, schema_id FROM pg_class WHERE oid = tbl::oid;
-    LOOP
-        WHILE octet_length(stem || suffix) > current_setting('max_identifier_length')::int LOOP
-            stem := left(stem, -1);
-        END LOOP;
-        qualified := format('%s.%I', schema_id::regnamespace, stem || suffix);
-        EXIT WHEN qualified <> ALL (taken) AND to_regclass(qualified) IS NULL AND to_regtype(qualified) IS NULL;
-        tries := tries + 1;
-        suffix := format('%s_%s', stamp, tries);
-    END LOOP;
-    RETURN qualified;
-END $$;
-
---- The statements that keep_partitions would run
-CREATE FUNCTION shardid.keep_partitions_plan(tbl regclass, unit text, ahead integer, keep interval DEFAULT NULL)
-RETURNS TABLE (statement text)
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET jit = off AS $$
+-- Checks the arguments of keep_partitions, and gives the unit as date_trunc names it.
+CREATE FUNCTION shardid._read_period(unit text, ahead integer, keep interval) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' AS $$
 DECLARE
     most CONSTANT int := 10000;
-    key CONSTANT name := shardid._range_key(tbl);
-    layout CONSTANT @extschema@.id_layout := shardid.layout_of(tbl, key);
-    max_id CONSTANT bigint := (SELECT d.max_id FROM shardid.describe(layout) d);
-    period CONSTANT text := substring(lower(unit) FROM '^ *(?:1 +)?(hour|day|week|month)s? *$');
-    width CONSTANT interval := '1 ' || period;
-    table_owner CONSTANT name := (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = tbl::oid);
-    default_part CONSTANT regclass := (SELECT nullif(partdefid, 0::oid) FROM pg_partitioned_table WHERE partrelid = tbl::oid);
-    covered CONSTANT int8range[] := ARRAY(SELECT ids FROM shardid._partition_ranges(tbl));
-    names text[] := '{}';
-    start timestamptz;
-    missing int8range;
-    occupied boolean;
+    period CONSTANT text := substring(lower(unit) FROM '^\s*(?:1\s+)?(hour|day|week|month)s?\s*$');
+    shortest CONSTANT text := CASE period WHEN 'hour' THEN '1 hour' ELSE '1 day' END;
+    keep_hint CONSTANT text := 'Give how long rows are kept with its unit spelled out, such as ''30 days'', '
+                               'or leave it out to keep them all.';
 BEGIN
     IF unit IS NULL OR ahead IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = format('%s must not be null', CASE WHEN unit IS NULL THEN 'unit' ELSE 'ahead' END);
+        RAISE null_value_not_allowed USING
+            MESSAGE = format('%s must not be null', CASE WHEN unit IS NULL THEN 'unit' ELSE 'ahead' END);
     ELSIF period IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = format('unit "%s" is not known', unit),
             HINT = 'Write ''hour'', ''day'', ''week'' or ''month''.';
@@ -88,41 +20,88 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = format('ahead %s is out of range', ahead),
             HINT = format('Give the number of partitions after the present one, from 0 to %s.', most);
     ELSIF now() - keep > now() THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('keep %s is out of range', keep),
-            HINT = 'Give how long rows are kept, such as ''30 days'', or leave it out to keep them all.';
+        RAISE invalid_parameter_value USING MESSAGE = format('keep %s is out of range', keep), HINT = keep_hint;
+    -- The second catches '3650' and '1 year 6m'.
+    ELSIF now() - keep > now() - shortest::interval
+       OR date_part('day', keep) = 0 AND date_trunc('hour', keep) <> keep THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('keep %s was probably meant otherwise', keep),
+            DETAIL = format('PostgreSQL reads a bare number as seconds, and ''m'' as minutes. For partitions of one '
+                            '%s, keep is at least %s, and has minutes or seconds only beside days.', period, shortest),
+            HINT = keep_hint;
+    END IF;
+    RETURN period;
+END $$;
+
+--- The statements that keep_partitions would run
+CREATE FUNCTION shardid.keep_partitions_plan(tbl regclass, unit text, ahead integer, keep interval DEFAULT NULL)
+RETURNS TABLE (statement text)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET jit = off AS $$
+DECLARE
+    key CONSTANT name := shardid._range_key(tbl);
+    layout CONSTANT @extschema@.id_layout := shardid.layout_of(tbl, key);
+    period CONSTANT text := shardid._read_period(unit, ahead, keep);
+    width CONSTANT interval := '1 ' || period;
+    present CONSTANT timestamptz := date_trunc(period, now());
+    covered CONSTANT int8range[] := ARRAY(SELECT ids FROM shardid._partition_ranges(tbl));
+    default_part CONSTANT regclass :=
+        (SELECT nullif(partdefid, 0::oid) FROM pg_partitioned_table WHERE partrelid = tbl::oid);
+    stamp CONSTANT text := CASE period WHEN 'hour' THEN '_YYYYMMDD_HH24' ELSE '_YYYYMMDD' END;
+    start timestamptz;
+    missing int8range;
+    occupied boolean;
+    name text;
+    names text[] := '{}';
+    occupied_names text[];
+    occupied_ranges int8range[];
+    cause text;
+BEGIN
+    FOR start, missing IN
+        SELECT since, gap
+        FROM (SELECT shardid._missed_periods(tbl, default_part, period, layout)
+              UNION SELECT generate_series(present, present + ahead * width, width)) periods (since),
+             shardid._uncovered(shardid._ids_of(since, width, layout), covered) gap
+        ORDER BY gap
+    LOOP
+        occupied := shardid._may_hold(default_part, key, missing) IS TRUE;
+        CONTINUE WHEN start < present AND NOT occupied;
+        name := shardid._partition_name(tbl, to_char(start, stamp), names);
+        names := names || name;
+        IF occupied THEN
+            occupied_names := occupied_names || name;
+            occupied_ranges := occupied_ranges || missing;
+        ELSE
+            statement := concat_ws('; ', shardid._new_partition(tbl, name, missing),
+                                   shardid._protection(tbl, NULL::regclass, name));
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+
+    IF occupied_names IS NOT NULL THEN
+        cause := shardid._why_rows_stay(default_part);
+        IF cause IS NULL THEN
+            RETURN QUERY SELECT shardid._moving_rows(tbl, default_part, occupied_names, occupied_ranges);
+        ELSE
+            RAISE WARNING '% holds rows that belong in %, which cannot be made', default_part,
+                array_to_string(occupied_names, ', ') USING DETAIL = cause;
+        END IF;
     END IF;
 
-    FOR start, missing IN
-        SELECT since, gap FROM generate_series(date_trunc(period, now()), now() + ahead * width + width, width) WITH ORDINALITY s (since, n),
-            shardid._uncovered(int8range(@extschema@.id_floor(since, layout), @extschema@.id_floor(since + width, layout)), covered) gap
-        WHERE n <= ahead + 1 ORDER BY gap
-    LOOP
-        IF default_part IS NOT NULL THEN
-            EXECUTE format('SELECT EXISTS (SELECT FROM %1$s WHERE %2$I >= $1 AND %2$I < $2)', default_part, key)
-            INTO occupied USING lower(missing), upper(missing);
-        END IF;
-        IF occupied THEN
-            -- Moving them would fire the triggers and cascades of a DELETE.
-            RAISE WARNING 'no partition of % is made for %, since % holds rows of that time', tbl, start, default_part
-                USING HINT = 'They stay there, and never expire. Raise ahead, or run keep_partitions more often.';
-            CONTINUE;
-        END IF;
-        names := shardid._partition_name(tbl, to_char(start, CASE period WHEN 'hour' THEN '_YYYYMMDD_HH24' ELSE '_YYYYMMDD' END), names) || names;
-        statement := format('CREATE TABLE %s PARTITION OF %s FOR VALUES FROM (%s) TO (%s)', names[1], tbl, lower(missing), upper(missing));
-        IF table_owner <> current_user THEN
-            statement := format('%s; ALTER TABLE %s OWNER TO %I', statement, names[1], table_owner);
-        END IF;
-        RETURN NEXT;
-    END LOOP;
+    -- The parent may have changed since its partitions were made.
+    RETURN QUERY
+        SELECT lacking FROM pg_partition_tree(tbl) JOIN pg_class ON oid = relid,
+                            shardid._protection(tbl, relid, relid::text) lacking
+        WHERE level > 0 AND relkind <> 'f' AND pg_has_role(relowner, 'USAGE') AND lacking IS NOT NULL
+        ORDER BY relid::text;
 
     -- A partition that a foreign key refers to must be detached first, which checks that no row does.
     RETURN QUERY
-        SELECT CASE WHEN EXISTS (SELECT FROM pg_constraint WHERE confrelid = p.part::oid AND conparentid <> 0 AND conrelid <> p.part::oid)
-                    THEN format('ALTER TABLE %s DETACH PARTITION %s; ', tbl, p.part) ELSE '' END || format('DROP TABLE %s', p.part)
-        FROM shardid._partition_ranges(tbl) p,
-             date_trunc(period, @extschema@.id_time(least(greatest(lower(p.ids), 0::bigint), max_id), layout)) since
-        WHERE lower(p.ids) > 0 AND p.kind <> 'f' AND since + width <= now() - keep
-          AND p.ids = int8range(@extschema@.id_floor(since, layout), @extschema@.id_floor(since + width, layout))
+        SELECT concat_ws('; ',
+            CASE WHEN EXISTS (SELECT FROM pg_constraint
+                              WHERE confrelid = part::oid AND conparentid <> 0 AND conrelid <> part::oid)
+                 THEN format('ALTER TABLE %s DETACH PARTITION %s', tbl, part) END,
+            format('DROP TABLE %s', part))
+        FROM shardid._whole_periods(tbl, period, layout)
+        WHERE since + width <= now() - keep
         ORDER BY since;
 END $$;
 
@@ -131,30 +110,41 @@ CREATE FUNCTION shardid.keep_partitions(tbl regclass, unit text, ahead integer, 
 RETURNS TABLE (statement text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    default_part regclass;
     cause text;
 BEGIN
     PERFORM shardid._range_key(tbl);
     IF NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = tbl::oid), 'USAGE') THEN
         RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s to keep its partitions', tbl);
     END IF;
-    -- This makes a second caller wait, and no reader or writer.
+    -- This makes a second caller wait, or a new trigger or foreign key, and no reader or writer.
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
+    SELECT oid INTO default_part FROM pg_partitioned_table JOIN pg_class ON oid = partdefid
+    WHERE partrelid = tbl::oid AND relkind <> 'f';
+    IF FOUND THEN
+        EXECUTE format('LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE', default_part);
+    END IF;
     -- Unlike a query of the catalogs, pg_partition_tree sees past the transaction's snapshot.
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
         IF ARRAY(SELECT relid::oid FROM pg_partition_tree(tbl) WHERE parentrelid = tbl ORDER BY 1)
             <> ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl::oid ORDER BY 1)
         THEN
-            RAISE serialization_failure USING MESSAGE = format('the partitions of %s changed after this transaction began', tbl),
+            RAISE serialization_failure USING
+                MESSAGE = format('the partitions of %s changed after this transaction began', tbl),
                 HINT = 'Run it again.';
         END IF;
     END IF;
 
-    FOREACH statement IN ARRAY ARRAY(SELECT p.statement FROM shardid.keep_partitions_plan(tbl, unit, ahead, keep) p) LOOP
+    FOREACH statement IN ARRAY ARRAY(SELECT shardid.keep_partitions_plan(tbl, unit, ahead, keep)) LOOP
         BEGIN
             EXECUTE statement;
             RETURN NEXT;
-        -- One partition that is in use must not keep the others from being made.
-        EXCEPTION WHEN dependent_objects_still_exist OR foreign_key_violation OR check_violation THEN
+        EXCEPTION WHEN OTHERS THEN
+            -- A partition that is in use must not keep the others from being made. Nor must a move, which begins
+            -- with its lock, and may lack the rights to another table.
+            IF SQLSTATE NOT IN ('2BP01', '23503', '23514') AND NOT statement ^@ 'LOCK' THEN
+                RAISE;
+            END IF;
             GET STACKED DIAGNOSTICS cause = PG_EXCEPTION_DETAIL;
             RAISE WARNING 'passed over: %', statement USING DETAIL = concat_ws(': ', SQLERRM, nullif(cause, '')),
                 HINT = 'The next run tries it again.';

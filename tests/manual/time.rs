@@ -4,15 +4,12 @@ use harness::{Connection, Server, sql_blocks};
 
 const PAGE: &str = "docs/guides/time.md";
 
-/// What follows the shard in `next_id`, and the ID in `id_time`. Every recipe runs with each.
-const LAYOUTS: [&str; 2] = ["", ", '41/10/12@2023-06-01'"];
+/// Every recipe runs in a database of each.
+const LAYOUTS: [&str; 2] = ["instagram", "41/10/12@2023-06-01"];
 
 fn blocks(layout: &str) -> Vec<String> {
-    let in_layout = |block: &String| {
-        block
-            .replace("next_id(5)", &format!("next_id(5{layout})"))
-            .replace("id_time(id)", &format!("id_time(id{layout})"))
-    };
+    let in_layout =
+        |block: &String| block.replace("next_id(5)", &format!("next_id(5, '{layout}')"));
     sql_blocks(PAGE).iter().map(in_layout).collect()
 }
 
@@ -86,26 +83,21 @@ fn run_without_pg_partman(layout: &str) {
     let server = Server::with_movable_clock();
     server.set_clock("2028-01-31 12:00:00");
     let mut db = server.owner();
-    db.run("SET TimeZone = 'Asia/Tokyo'");
+    db.run(&format!("SET TimeZone = 'Asia/Tokyo'; SELECT shardid.use_layout('{layout}')"));
     blocks(layout)
         .iter()
         .filter(|block| !block.contains("partman"))
         .for_each(|block| db.run(block));
     assert_eq!(db.notices(), [""; 0]);
     db.run("INSERT INTO photos DEFAULT VALUES");
-    for query in ["id_time(id", "id >= id_floor"] {
+    for query in ["id_time(id", "id_during(id"] {
         let block = page_block(layout, query);
         assert_eq!(db.rows(block.lines().find(|line| line.contains(query)).unwrap()).len(), 1);
     }
-    assert_eq!(
-        db.int(&format!(
-            "SELECT count(*) FROM photos WHERE id_time(id{layout}) = '2025-10-04 12:00Z'"
-        )),
-        2
-    );
+    assert_eq!(db.int("SELECT count(*) FROM photos WHERE id_time(id) = '2025-10-04 12:00Z'"), 2);
     assert!(db.holds("INSERT INTO comments DEFAULT VALUES RETURNING created_at = now()"));
     assert!(
-        db.text(&format!("EXPLAIN SELECT * FROM photos WHERE id_time(id{layout}) = now()"))
+        db.text("EXPLAIN SELECT * FROM photos WHERE id_time(id) = now()")
             .contains("photos_id_time_idx")
     );
 
@@ -153,6 +145,7 @@ fn run_with_pg_partman(layout: &str) {
     if db.holds("SELECT default_version NOT LIKE '4.%' FROM pg_available_extensions WHERE name = 'pg_partman'") {
         setup = setup.replace("'native'", "'range'");
     }
+    db.run(&format!("SELECT shardid.use_layout('{layout}')"));
     db.run(&setup);
     let maintain_on = |db: &mut Connection, day: u32| {
         server.set_clock(&format!("+{day}d"));
@@ -188,34 +181,4 @@ fn run_with_pg_partman(layout: &str) {
         "SELECT to_regclass('{}') IS NULL AND count(*) = 1 FROM audits",
         first[1]
     )));
-}
-
-#[test]
-fn spans_and_partition_starts_agree_with_id_floor() {
-    let server = Server::start();
-    let mut db = server.owner();
-    assert!(db.holds(
-        "SELECT bool_and(id_span(d, layout) = id_floor(t + d, layout) - id_floor(t, layout))
-         FROM shardid.layouts, unnest('{1 ms, 1.001 s, 1 day, 400 days}'::interval[]) d, (VALUES (timestamptz '2025-01-01Z')) v (t)"
-    ));
-    assert!(db.holds("SELECT id_floor(now(), '41/0/22@1970-01-01') = otid_floor(now())"));
-    let starts = |since: &str, until: &str| {
-        format!(
-            "SELECT id_time(unnest(id_partition_starts(id_span('1 day'), '{since}', '{until}')))"
-        )
-    };
-    assert_eq!(
-        db.rows(&starts("2025-01-02Z", "2025-01-03Z")),
-        ["2025-01-01 21:07:01.721+00", "2025-01-02 21:07:01.721+00"]
-    );
-    assert_eq!(db.rows(&starts("2025-01-02 01:00Z", "2025-01-02Z")), [""; 0]);
-    assert!(db.fails(&starts("-infinity", "infinity"), "22023").contains("10000"));
-    db.fails("SELECT id_partition_starts(0, now(), now())", "22023");
-    assert!(db.fails("SELECT id_span('1 month')", "22023").contains("30 days"));
-    for duration in ["0", "-1 day", "1.5 ms", "20000 days"] {
-        assert!(
-            db.fails(&format!("SELECT id_span('{duration}')"), "22023")
-                .contains("whole milliseconds")
-        );
-    }
 }
