@@ -27,8 +27,12 @@ BEGIN
             HINT = 'Install the files of @version@ on the server, and run this again.';
     ELSIF pg_catalog.to_regproc('shardid.version') IS NOT NULL THEN
         is_due := pg_catalog.string_to_array(shardid.version(), '.')::integer[] < release
-                  OR (@full@ AND pg_catalog.to_regproc('shardid.keep_partitions') IS NULL);
-    ELSIF offered >= series THEN
+                  OR (@full@ AND pg_catalog.to_regproc('shardid.keep_partitions') IS NULL)
+                  -- A tool that syncs schemas may have dropped these, and the file repairs that.
+                  OR pg_catalog.to_regclass('shardid.fences') IS NULL
+                  OR pg_catalog.to_regclass('shardid.all_shards') IS NULL;
+    -- The type is what remains of an SQL edition that has lost its schema.
+    ELSIF offered >= series AND pg_catalog.to_regtype('id_layout') IS NULL THEN
         CREATE EXTENSION pg_shardid;
     ELSE
         is_due := true;

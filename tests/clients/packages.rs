@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use harness::{Edition, from_script, output_of, project_path};
+use harness::{Edition, Server, from_script, output_of, project_path};
 
 use super::Example;
 
@@ -49,6 +49,21 @@ fn node_test(modules: &str, files: &str) {
     let path = format!("{}/.bin:{}", modules.display(), from_script("PATH").display());
     let mut node = example.command("node", &format!("--test --test-concurrency=1 {files}"));
     output_of(node.env("PATH", path).env("SHARDID_EDITION", edition()));
+}
+
+#[test]
+fn the_bundled_sql_updates_an_earlier_release() {
+    let server = Server::of_release("0.2.0");
+    let mut db = server.owner();
+    let before = db.int("SELECT next_id(5)");
+    let bundle = server.dir().join("sql.json");
+    output_of(Command::new(project_path("clients/bundle-sql")).arg(&bundle));
+    let bundle: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(bundle).unwrap()).unwrap();
+    for statement in bundle["full"].as_array().unwrap() {
+        db.client.batch_execute(statement.as_str().unwrap()).unwrap();
+    }
+    assert!(db.int("SELECT next_id(5, shardid.layout())") > before);
 }
 
 #[test]

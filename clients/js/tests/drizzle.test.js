@@ -63,3 +63,27 @@ test("IDs are exact strings, or else refused", async (t) => {
     assert.deepEqual(cured?.album, album);
   }
 });
+
+const onSqlEdition = { skip: process.env.SHARDID_EDITION !== "sql" };
+
+test("after schema shardid is lost, installing again starts above the stored IDs", onSqlEdition, async (t) => {
+  const pool = await newDatabase(t);
+  await install(pool);
+  push();
+  await pool.query("INSERT INTO albums VALUES (id_make(now() + interval '30 min', 5, 0))");
+  if (defineRelations) {
+    writeFileSync("careless.js", readFileSync("tests/schema.js", "utf8").replace("export const ids", "const ids"));
+    const consent = [
+      { type: "confirm_data_loss", kind: "table", entity: ["shardid", "recovery_marker"] },
+      { type: "confirm_data_loss", kind: "schema", entity: ["shardid"] },
+    ];
+    // It drops the tables and sequences, and then fails on the functions.
+    assert.throws(() => push(`careless.js --hints '${JSON.stringify(consent)}'`));
+    await assert.rejects(pool.query("SELECT next_id(5)"));
+  } else {
+    await pool.query("DROP SCHEMA shardid CASCADE");
+  }
+  await install(pool);
+  const { rows } = await pool.query("INSERT INTO albums DEFAULT VALUES RETURNING id > (SELECT max(id) FROM albums) AS above");
+  assert.deepEqual(rows, [{ above: true }]);
+});
