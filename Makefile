@@ -2,7 +2,7 @@
 # EDITION=sql runs the tests or the soak on the SQL edition.
 export PG PG_CONFIG DESTDIR EDITION
 
-.PHONY: help demo demo-cluster all install uninstall package sql test test-all test-asserts lint bench soak
+.PHONY: help demo demo-cluster all install uninstall package sql clients test test-all test-asserts lint bench soak
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -28,6 +28,9 @@ package: ## Build a .deb and a tarball into dist/
 
 sql: ## Write the SQL edition's files into dist/
 	@scripts/generate-sql dist && ls dist/*.sql dist/*.sh
+
+clients: ## Build the Python and the JavaScript package into dist/
+	@scripts/pack-clients
 
 test: ## Run every test; T=crash runs the real-server tests with that in their name
 	@scripts/test '$(T)'
