@@ -1,6 +1,5 @@
-//! An online conversion under load: how long it takes, and how long the application waits.
+//! An online conversion under load: its time and its WAL, and how long the application waits.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use harness::Server;
@@ -40,11 +39,11 @@ pub fn online(bench: &mut Bench) {
             "Slowest meanwhile, ms",
             "Longest wait for a lock, ms",
             "Longest wait for WAL, ms",
-            "Memory while filling, MB",
+            "WAL, MB",
             "Memory at most, MB",
         ],
     );
-    let mut longest = 0.0_f64;
+    let (mut longest, mut wal_per_row) = (0.0_f64, 0.0_f64);
     for rows in sizes.split(',').map(|rows| rows.parse::<u64>().expect("ROWS lists numbers")) {
         bench.db.run(&format!(
             "CREATE TABLE users (id serial, name text, visits int NOT NULL DEFAULT 0);
@@ -66,14 +65,12 @@ pub fn online(bench: &mut Bench) {
         let calm = window(Duration::from_secs(3));
         let mut db = bench.server.connect("postgres", &bench.db.text("SELECT current_database()"));
         let status = format!("/proc/{}/status", db.int("SELECT pg_backend_pid()"));
-        let filling = AtomicBool::new(false);
-        let (mut filling_memory, mut memory) = (0.0_f64, 0.0_f64);
-        let (mut wait, mut wal_wait) = (0.0_f64, 0.0_f64);
+        let (mut wait, mut wal_wait, mut memory) = (0.0_f64, 0.0_f64, 0.0_f64);
+        let start = db.text("SELECT pg_current_wal_insert_lsn()");
         let total = std::thread::scope(|scope| {
             let converting = scope.spawn(|| {
                 seconds(|| {
                     for step in db.rows("SELECT statement FROM shardid.convert_online_plan('users', 5) ORDER BY step") {
-                        filling.store(step.contains("_online_fill"), Ordering::Relaxed);
                         db.run(&step);
                     }
                 })
@@ -82,15 +79,12 @@ pub fn online(bench: &mut Bench) {
                 let oldest = bench.db.client.query_one(OLDEST_WAITERS_MS, &[]).unwrap();
                 wait = wait.max(oldest.get(0));
                 wal_wait = wal_wait.max(oldest.get(1));
-                let megabytes = private_megabytes(&status);
-                memory = memory.max(megabytes);
-                if filling.load(Ordering::Relaxed) {
-                    filling_memory = filling_memory.max(megabytes);
-                }
+                memory = memory.max(private_megabytes(&status));
                 std::thread::sleep(Duration::from_millis(5));
             }
             converting.join().unwrap()
         });
+        let wal = db.int(&format!("SELECT pg_current_wal_insert_lsn() - '{start}'")) as f64;
         // Some of the load runs on the new keys. This fails if any transaction did.
         window(Duration::from_secs(1));
         let log = pgbench.finish(bench);
@@ -107,16 +101,20 @@ pub fn online(bench: &mut Bench) {
             part.map(|done| done.latency_us).max().unwrap_or(0) as f64 / 1e3
         };
         println!(
-            "| {rows} | {total:.1} | {} | {:.0} | {:.0} | {wait:.0} | {wal_wait:.0} | {filling_memory:.0} | {memory:.0} |",
+            "| {rows} | {total:.1} | {} | {:.0} | {:.0} | {wait:.0} | {wal_wait:.0} | {:.0} | {memory:.0} |",
             log.len(),
             slowest(true),
-            slowest(false)
+            slowest(false),
+            wal / 1e6
         );
         longest = longest.max(wait);
+        wal_per_row = wal_per_row.max(wal / rows as f64);
         bench.db.run("DROP TABLE posts, users, deleted; DROP SEQUENCE users_id_seq");
     }
     println!("\n- No transaction failed, and the tables hold every write in pgbench's log.");
-    at_most("The longest wait for a lock, in ms", longest, 200.0);
+    at_most("The longest wait for a lock, in ms", longest, 50.0);
+    // Half of what filling a new column of the same tables takes, with an UPDATE of each row.
+    at_most("Bytes of WAL for a row, with the load's own", wal_per_row, 208.0);
 }
 
 fn private_megabytes(status: &str) -> f64 {

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::{fs, thread};
 
 use harness::{
-    Connection, Edition, Server, Setup, assert_increasing, project_path, releases, wait_until,
+    Connection, Edition, Server, Setup, assert_increasing, project_path, releases, sql_blocks,
+    wait_until,
 };
 
 /// Before the dump was made.
@@ -145,13 +146,44 @@ fn a_dump_of_0_2_0_restores_and_its_conversions_finish() {
     let mut db = server.owner();
     db.run(ALLOW_LAYOUTS);
     assert_whole(&mut db);
+    let refusal = db.fails("SELECT shardid.convert_online_plan('teams', 2)", "0A000");
+    assert!(refusal.contains("A conversion that 0.2.0 began"), "{refusal}");
+    let blocks = sql_blocks("docs/guides/converting-online.md");
+    server.psql("owner", blocks.last().unwrap());
     for table in ["teams", "boards"] {
         let plan = format!("SELECT statement FROM shardid.convert_online_plan('{table}', 2)");
         let steps = db.rows(&format!("{plan} ORDER BY step"));
-        assert!(!steps.is_empty(), "{table} is converted already");
+        assert_eq!(steps.is_empty(), table == "boards", "{table}");
         steps.iter().for_each(|step| db.run(step));
     }
     assert_all(&mut db, STORED_SINCE_0_2_0);
+}
+
+#[test]
+fn the_update_refuses_while_a_conversion_of_0_2_0_is_unfinished() {
+    let teams = "CREATE TABLE teams (id serial PRIMARY KEY, above int REFERENCES teams)";
+    let plan = "SELECT statement FROM shardid.convert_online_plan('teams', 2) ORDER BY step";
+    let server = Setup { edition: Some(Edition::Sql), ..Setup::default() }.start_release("0.2.0");
+    let mut db = server.owner();
+    let steps = db.rows(&format!("{teams}; {plan}"));
+    let (last, others) = steps.split_last().unwrap();
+    for step in others {
+        db.run(step);
+        assert!(db.fails(&Edition::Sql.update(), "55000").contains("It has changed public.teams."));
+    }
+    db.run(last);
+    db.run(&Edition::Sql.update());
+    assert_eq!(db.text(plan), "");
+
+    // On this library, the extension's plan no longer runs. This is the first step that it printed.
+    let server = Server::of_release("0.2.0");
+    let mut db = server.owner();
+    db.run(teams);
+    db.run("CALL shardid._online_add('teams', 'id')");
+    db.fails(&Edition::Native.update(), "55000");
+    server.psql("owner", sql_blocks("docs/guides/converting-online.md").last().unwrap());
+    db.run(&Edition::Native.update());
+    assert_eq!(db.rows(plan).len(), 3);
 }
 
 #[test]
