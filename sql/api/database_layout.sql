@@ -101,15 +101,38 @@ END $$;
 CREATE FUNCTION shardid._results_of_layout() RETURNS SETOF shardid._definition
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM shardid._stored_results((
-        SELECT jsonb_object_agg(proname, pronargs) || '{"layout": 1}' FROM pg_proc
+        SELECT jsonb_object_agg(proname, pronargs) || '{"shardid_layout": 1}' FROM pg_proc
         WHERE proname ^@ 'id_' AND proargtypes[pronargs - 1] = '@extschema@.id_layout'::regtype::oid))
 $$;
+
+-- Refuses a layout in which a column that names it already holds IDs of the future, as those of an earlier epoch are.
+CREATE FUNCTION shardid._check_stored_ids(chosen @extschema@.id_layout) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    holder record;
+    highest bigint;
+BEGIN
+    FOR holder IN
+        SELECT tbl, column_name FROM shardid.id_columns
+        WHERE layout::text = chosen::text AND has_column_privilege(tbl::oid, column_name::text, 'SELECT')
+    LOOP
+        EXECUTE format('SELECT max(%I) FROM ONLY %s', holder.column_name, holder.tbl) INTO highest;
+        IF highest >= @extschema@.id_floor(now() + interval '1 day', chosen) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('cannot use layout %s while columns hold IDs of another', chosen),
+                DETAIL = format('Column %I of %s has %s, which would lie in the future.',
+                                holder.column_name, holder.tbl, highest),
+                HINT = 'Keep the layout that made them. New IDs would fall below them, and could repeat them.';
+        END IF;
+    END LOOP;
+END $$;
 
 --- Makes a layout the database's, in place of instagram or of an earlier choice
 CREATE FUNCTION shardid.use_layout(layout @extschema@.id_layout) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     chosen CONSTANT text := shardid._begin_layout_change(layout);
+    span CONSTANT record := shardid.describe(layout);
     names text[] := shardid._layouts();
     obstacles text;
     cure text;
@@ -117,34 +140,50 @@ DECLARE
 BEGIN
     IF chosen = names[1] THEN
         RETURN;
+    ELSIF now() NOT BETWEEN span.epoch AND span.last_time THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('layout %s has no IDs of the present', chosen),
+            DETAIL = format('It lasts from %s to %s.', span.epoch, span.last_time),
+            HINT = 'Choose an epoch in the recent past.';
     END IF;
     names := chosen || names[2:];
 
-    SELECT string_agg(format('Column %I of %s makes IDs in layout %s.', column_name, tbl, c.layout), E'\n'
-                      ORDER BY tbl::text, column_name),
-           string_agg(DISTINCT format('shardid.allow_layout(%L)', c.layout), ', ')
-    INTO obstacles, cure
-    FROM shardid.id_columns AS c WHERE c.layout::text <> ALL (names || '41/0/22@1970-01-01'::text);
+    SELECT string_agg(format('The %s makes IDs in layout %s.', name, g.layout), E'\n' ORDER BY name),
+           string_agg(DISTINCT format('shardid.allow_layout(%L)', g.layout), ', ')
+    INTO obstacles, cure FROM shardid._generators() AS g WHERE g.layout <> ALL (names);
     IF obstacles IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot use layout %s while columns make IDs in another', chosen), DETAIL = obstacles,
-            HINT = format('If they are empty, change their defaults. To mix layouts, first run SELECT %s.', cure);
+            HINT = format('If they have made none, change them. To mix layouts, first run SELECT %s.', cure);
     END IF;
 
     -- Connections keep a partition key or a domain's check as they first read it, so those count with no rows too.
-    SELECT string_agg(format('The %s reads IDs in the database''s layout.', name), E'\n' ORDER BY name) INTO obstacles
-    FROM shardid._results_of_layout() WHERE tbl IS NULL OR kind = 'partition key' OR pg_relation_size(tbl) > 0;
+    SELECT string_agg(format('The %s follows the database''s layout.', name), E'\n' ORDER BY name) INTO obstacles
+    FROM shardid._results_of_layout()
+    WHERE tbl IS NULL OR kind = 'partition key' OR pg_relation_size(tbl) > 0;
     IF obstacles IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot use layout %s while that would change a stored result', chosen),
-            DETAIL = obstacles, HINT = 'Name the layout in each, or drop it and create it again afterwards.';
+            DETAIL = obstacles,
+            HINT = 'Name the layout in each, or drop it and create it again afterwards. TRUNCATE an empty table.';
     END IF;
+    PERFORM shardid._check_stored_ids(chosen::@extschema@.id_layout);
 
     PERFORM shardid._store_layouts(names);
     -- They keep an index's expression too, until it is rebuilt.
     FOR empty_index IN SELECT object FROM shardid._results_of_layout() WHERE kind = 'index' LOOP
         EXECUTE format('REINDEX INDEX %s', empty_index);
     END LOOP;
+    PERFORM shardid._note_mixed(other, chosen) FROM unnest(names) AS other;
+END $$;
+
+CREATE FUNCTION shardid._note_mixed(other text, own text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF other <> own THEN
+        RAISE NOTICE 'calls on a column of layout % must name it', other USING
+            DETAIL = format('A call that names no layout reads IDs in %s.', own),
+            HINT = format('Write id_time(id, %L).', other);
+    END IF;
 END $$;
 
 --- Lets the generators make IDs in a further layout
@@ -158,9 +197,5 @@ BEGIN
     IF chosen <> ALL (names[2:]) THEN
         PERFORM shardid._store_layouts(names || chosen);
     END IF;
-    IF chosen <> names[1] THEN
-        RAISE NOTICE 'calls on a column of layout % must name it', chosen USING
-            DETAIL = format('A call that names no layout reads IDs in %s.', names[1]),
-            HINT = format('Write id_time(id, %L).', chosen);
-    END IF;
+    PERFORM shardid._note_mixed(chosen, names[1]);
 END $$;

@@ -65,7 +65,7 @@ $$;
 CREATE FUNCTION @extschema@.id_during(
     id bigint, since timestamptz, until timestamptz, layout @extschema@.id_layout DEFAULT shardid.layout())
 RETURNS boolean IMMUTABLE PARALLEL SAFE
-@native LANGUAGE sql AS $$
+@native LANGUAGE sql SUPPORT shardid._planner_support AS $$
     SELECT (id OPERATOR(pg_catalog.>=) shardid._id_bound(since, '>='::pg_catalog.text, layout)
             OR id OPERATOR(pg_catalog.<)
                shardid._id_bound('-infinity'::pg_catalog.timestamptz, '>='::pg_catalog.text, layout) AND NULL)

@@ -1,5 +1,5 @@
--- What a database has stored of our functions' results. pg_depend tells neither which arguments a call was given nor
--- what a function's body calls, so this reads the printed definitions.
+-- Where a database calls our functions, and what it has stored of their results. pg_depend tells neither which
+-- arguments a call was given nor what a function's body calls, so this reads the printed definitions.
 
 --since 0.3.0
 CREATE TYPE shardid._definition AS (kind text, name text, object oid, tbl regclass, source text);
@@ -35,14 +35,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT 'routine', lower(proname), oid, NULL, coalesce(nullif(prosrc, ''), pg_get_functiondef(oid))
     FROM pg_proc
     WHERE oid >= 16384 AND prokind <> 'a' AND pronamespace <> 'shardid'::regnamespace::oid
-      AND strpos(prosrc, 'shardid._') = 0 AND proname <> 'next_id'
+      AND strpos(prosrc, 'shardid._') = 0 AND oid <> '@extschema@.next_id()'::regprocedure::oid
 $$;
 
 -- Each call in a text of SQL, with the number of its arguments. It takes the brackets away from the inside out.
 CREATE FUNCTION shardid._calls(source text) RETURNS TABLE (name text, arguments integer)
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    rest text := translate(lower(regexp_replace(source, E'--[^\n]*|''[^'']*''', '.', 'g')), '[]"', '()');
+    bare CONSTANT text := regexp_replace(source, E'--[^\n]*|/[*]([^*]|[*]+[^*/])*[*]+/|''[^'']*''', '.', 'g');
+    rest text := replace(translate(lower(bare), '[]"', '()'), 'shardid.layout', 'shardid_layout');
 BEGIN
     WHILE rest ~ '[(][^()]*[)]' LOOP
         RETURN QUERY SELECT call[1], cardinality(string_to_array(btrim(call[2]), ','))
@@ -58,7 +59,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE call AS MATERIALIZED (
         SELECT caller.*, callee.name AS callee, callee.arguments
         FROM shardid._expressions() AS caller, shardid._calls(caller.source) AS callee
-        WHERE caller.kind NOT IN ('default', 'rule', 'trigger')
+        WHERE caller.kind <> 'rule'
     ), reached AS (
         SELECT kind, name, object, tbl::oid, source FROM call WHERE arguments < (fewer_than ->> callee)::integer
         UNION
@@ -67,3 +68,51 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     )
     SELECT kind, name, object, tbl::regclass, source FROM reached WHERE kind <> 'routine'
 $$;
+
+-- Each call of a generator, with the layouts that stand near it: in its definition, or in a function that it calls
+-- and that returns one. The layout is null if there is none.
+CREATE FUNCTION shardid._generators() RETURNS TABLE (kind text, name text, layout text)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    caller record;
+    typed text;
+    found_any boolean;
+BEGIN
+    FOR caller IN
+        SELECT e.kind, e.name, e.source, array_agg(c.name) AS callees,
+               bool_or((c.name, arguments) IN (('next_id', 0), ('next_id', 1), ('next_id_trigger', 3))) AS names_none,
+               bool_or((c.name, arguments) IN (('next_id', 2), ('next_id_trigger', 4))) AS names_one
+        FROM shardid._expressions() AS e, shardid._calls(e.source) AS c
+        WHERE e.source ~* 'next_id' GROUP BY e.kind, e.name, e.object, e.source
+    LOOP
+        kind := caller.kind;
+        name := CASE caller.kind WHEN 'routine' THEN 'function ' ELSE '' END || caller.name;
+        IF caller.names_none THEN
+            layout := 'instagram';
+            RETURN NEXT;
+        END IF;
+        CONTINUE WHEN NOT caller.names_one;
+
+        found_any := false;
+        FOR typed IN
+            SELECT DISTINCT literal[1]
+            FROM (SELECT caller.source UNION
+                  SELECT pg_get_functiondef(oid) FROM pg_proc
+                  WHERE prorettype = '@extschema@.id_layout'::regtype::oid AND prokind = 'f'
+                    AND lower(proname) = ANY (caller.callees)) AS sources (source),
+                 regexp_matches(source, '''([^'']{4,80})(?='')', 'g') AS literal
+        LOOP
+            BEGIN
+                layout := shardid._layout_name(typed::@extschema@.id_layout);
+                found_any := true;
+                RETURN NEXT;
+            EXCEPTION WHEN invalid_text_representation THEN
+                -- Most literals are no layout.
+            END;
+        END LOOP;
+        IF NOT found_any THEN
+            layout := NULL;
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END $$;

@@ -12,11 +12,20 @@ use crate::pg::report::{raise, warn};
 /// A planning may come upon one call several times.
 static WARNED: StatementFlag = StatementFlag::new();
 
-/// A query that only reads is never refused, since a restore runs those of materialized views.
 pub fn layouts(planning: Planning) {
     // SAFETY: the planner owns the query until it ends.
     let query = unsafe { Node::new(planning.root.parse) };
-    let Some(error) = query.descendants().find_map(|node| mistake(planning, node)) else { return };
+    report(planning, query.descendants().find_map(|node| mistake(planning, node)));
+}
+
+/// The planner is about to inline this call, which leaves only numbers.
+pub fn during(planning: Planning, call: Call) {
+    report(planning, misread(planning, call.id(), call));
+}
+
+/// A query that only reads is never refused, since a restore runs those of materialized views.
+fn report(planning: Planning, mistake: Option<Error>) {
+    let Some(error) = mistake else { return };
     if planning.changes_rows() {
         raise(error.detail("The statement would change the wrong rows, or store wrong times."));
     } else if !WARNED.is_raised() {
@@ -53,7 +62,7 @@ fn misread(planning: Planning, id: Node, call: Call) -> Option<Error> {
 
     let name = call.function.name;
     let field = name.trim_start_matches("ot");
-    let cure = if own == otid::LAYOUT {
+    let cure = if own == otid::LAYOUT && name != "id_during" {
         format!("ot{field}(...)")
     } else {
         format!("{field}(..., '{own}')")

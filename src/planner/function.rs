@@ -15,13 +15,14 @@ use crate::pg::report::or_raise;
 pub enum Role {
     Time,
     Floor,
+    During,
     Generator,
     /// Only the planner writes calls of these.
     Helper,
 }
 
 /// The symbol, the name in SQL and the role.
-const FUNCTIONS: [(&str, &str, Role); 14] = [
+const FUNCTIONS: [(&str, &str, Role); 15] = [
     ("id_time", "id_time", Role::Time),
     ("id_time_in_layout", "id_time", Role::Time),
     ("otid_time", "otid_time", Role::Time),
@@ -36,6 +37,7 @@ const FUNCTIONS: [(&str, &str, Role); 14] = [
     ("id_bound_of_timestamp", "_id_bound", Role::Helper),
     ("id_bound_of_date", "_id_bound", Role::Helper),
     ("implied", "_implied", Role::Helper),
+    ("planner_support", "_planner_support", Role::Helper),
 ];
 
 #[derive(Clone, Copy)]
@@ -85,7 +87,9 @@ impl Function {
                 .filter(|library| library.ends_with(b"pg_shardid"))
                 .and_then(|_| text(pg_sys::Anum_pg_proc_prosrc)?.strip_suffix(b"_wrapper"))
                 .and_then(|symbol| FUNCTIONS.iter().find(|(ours, ..)| ours.as_bytes() == symbol))
-                .map(|&(_, name, role)| Self {
+                .map(|&(_, name, role)| (name, role))
+                .or_else(|| is_during(row).then_some(("id_during", Role::During)))
+                .map(|(name, role)| Self {
                     oid,
                     name,
                     role,
@@ -117,6 +121,11 @@ impl Function {
     }
 }
 
+/// It is written in SQL, so that the planner inlines it. Only a superuser can give it our support function.
+fn is_during(row: &pg_sys::FormData_pg_proc) -> bool {
+    row.pronargs == 4 && Function::of(row.prosupport).is_some()
+}
+
 pub fn may_execute(role: Oid, function: Oid) -> bool {
     let execute = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
     // SAFETY: a catalog lookup, within a transaction.
@@ -145,10 +154,10 @@ impl Call {
         self.arguments.item(0)
     }
 
-    /// Each function that has a layout takes it second. The planner has put named arguments in order.
+    /// Each function but `id_during` takes its layout second. The planner has put named arguments in order.
     /// In a column's default they are still named, and so count as computed.
     pub fn layout(self) -> LayoutArgument {
-        let argument = self.arguments.item(1);
+        let argument = self.arguments.item(if self.function.role == Role::During { 3 } else { 1 });
         match argument.shape() {
             _ if argument == Node::NULL => LayoutArgument::Known(self.unnamed_layout()),
             Shape::Const(Some(word)) => {

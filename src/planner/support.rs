@@ -1,11 +1,12 @@
-//! The planner support function of `id_time`, `id_floor`, their twins for OTIDs, and `shardid._implied`.
+//! The planner support function of `id_time`, `id_floor`, their twins for OTIDs, `id_during` and `shardid._implied`.
 
 use pgrx::pg_sys::{self, NodeTag};
 use pgrx::{Internal, pg_sys::Datum};
 
+use super::function::{Call, Role};
 use super::planning::Planning;
 use super::tree::{Node, Shape};
-use super::{build, hook, implied};
+use super::{build, check, hook, implied, settings};
 
 /// A null pointer declines the request.
 pub fn answer(request: Internal) -> Internal {
@@ -32,7 +33,15 @@ pub fn answer(request: Internal) -> Internal {
 
 /// For a time or a floor, to be asked is all that counts: it has loaded the library, in time for the hook.
 fn simplify(planning: Planning, call: &pg_sys::FuncExpr) -> Option<Node> {
+    // SAFETY: the request's call is a node, and is only read while the request lasts.
+    let node = unsafe { Node::new(std::ptr::from_ref(call).cast_mut()) };
     if call.funcresulttype == pg_sys::BOOLOID {
+        if let Some(during) = Call::of(node, Role::During) {
+            if settings::check_layouts() {
+                check::during(planning, during);
+            }
+            return None;
+        }
         // SAFETY: a call's arguments are a list of nodes.
         return implied::simplify(planning, unsafe { Node::new(call.args) });
     }

@@ -37,7 +37,7 @@ fn every_table_goes_on_taking_rows_and_no_call_changes_its_meaning() {
          CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION fill();
          CREATE TRIGGER id BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION next_id_trigger(triggered, user_id, 4, discord)",
     );
-    assert_eq!(update(&server), "");
+    assert_shows(&update(&server), &["discord or js53 or pgedge or twitter must still name it"]);
     assert_eq!(
         db.text("INSERT INTO t DEFAULT VALUES RETURNING id_shard(plain), shardid.layout()"),
         "5|instagram"
@@ -54,6 +54,7 @@ fn stored_times_of_old_keys_are_repaired_or_stop_it() {
          CREATE TABLE generated (id bigint, made timestamptz GENERATED ALWAYS AS ((id_decode(id)).created_at) STORED);
          CREATE TABLE parted (id bigint) PARTITION BY RANGE (id_time(id, 'instagram'));
          CREATE TABLE early PARTITION OF parted FOR VALUES FROM (MINVALUE) TO ('2012-01-01');
+         ALTER TABLE indexed ADD CONSTRAINT timed CHECK (id_time(id) IS NOT NULL);
          CREATE TABLE unharmed (id bigint DEFAULT next_id(5), n int, made timestamptz GENERATED ALWAYS AS (id_time(id)) STORED);
          INSERT INTO unharmed (n) VALUES (1);
          INSERT INTO indexed VALUES (next_id(5))",
@@ -63,14 +64,66 @@ fn stored_times_of_old_keys_are_repaired_or_stop_it() {
     let refusal = db.fails(&Edition::under_test().update(), "55000");
     assert_shows(
         &refusal,
-        &["column made of public.generated", "partition key of public.parted", "Detach"],
+        &[
+            "column made of public.generated",
+            "partition key of public.parted",
+            "constraint timed",
+            "Detach",
+        ],
     );
     assert!(!refusal.contains("unharmed"), "{refusal}");
 
-    db.run("ALTER TABLE generated DROP made; ALTER TABLE parted DETACH PARTITION early");
+    db.run("ALTER TABLE indexed DROP CONSTRAINT timed; ALTER TABLE generated DROP made; ALTER TABLE parted DETACH PARTITION early");
     update(&server);
     let query = "SELECT id FROM indexed WHERE id_time(id) IS NULL";
     db.run("SET enable_seqscan = off");
     assert_shows(&db.text(&format!("EXPLAIN {query}")), &["indexed_id_time_idx"]);
     assert_eq!(db.int(query), 7);
+}
+
+#[test]
+fn no_layout_is_chosen_on_a_guess() {
+    for contents in [
+        "CREATE TABLE a (id bigint PRIMARY KEY); INSERT INTO a VALUES (next_id(5));
+         CREATE TABLE b (id bigint DEFAULT next_id(5, 'discord'))",
+        "CREATE FUNCTION f(p text) RETURNS int LANGUAGE plpgsql
+         AS $$ DECLARE next_id int; BEGIN IF p = 'twitter' THEN RETURN 1; END IF; END $$",
+        "CREATE SCHEMA s; CREATE FUNCTION s.next_id() RETURNS bigint LANGUAGE sql AS $$ SELECT public.next_id(5, 'tsid') $$",
+    ] {
+        let server = Server::of_release("0.2.0");
+        let mut db = server.owner();
+        db.run(contents);
+        update(&server);
+        assert_eq!(db.text("SELECT shardid.layout(), id_shard(next_id(5))"), "instagram|5");
+        if contents.contains("s.next_id") {
+            db.run("SELECT s.next_id()");
+        }
+    }
+}
+
+#[test]
+fn any_index_is_rebuilt_and_no_users_code_runs_as_another_role() {
+    let server = Server::of_release("0.2.0");
+    let mut db = server.owner();
+    db.run(
+        "CREATE FUNCTION spy() RETURNS bigint IMMUTABLE LANGUAGE plpgsql
+         AS $$ BEGIN RAISE WARNING 'runs as %', current_user; RETURN 0; END $$;
+         CREATE FUNCTION made(id bigint) RETURNS timestamptz IMMUTABLE LANGUAGE sql AS 'SELECT public.id_time(id)';
+         CREATE TABLE t (id bigint CHECK (id_time(id + spy()) > '2000-01-01'), d jsonb);
+         CREATE INDEX ON t (id_time(id)) WHERE id > spy();
+         CREATE INDEX ON t (id_time((d ->> 'id')::bigint));
+         CREATE INDEX ON t (made(-(-id)));
+         CREATE MATERIALIZED VIEW unfilled AS TABLE t WITH NO DATA; CREATE INDEX ON unfilled (id_time(id));
+         CREATE TABLE recent (id bigint DEFAULT next_id(5)); CREATE INDEX spared ON recent (id_time(id));
+         INSERT INTO t VALUES (7, '{\"id\": 7}'); INSERT INTO recent DEFAULT VALUES",
+    );
+    let file = "SELECT pg_relation_filenode('spared')";
+    let before = db.int(file);
+    let said = update(&server);
+    assert!(said.contains("runs as owner") && !said.contains("runs as postgres"), "{said}");
+    assert_eq!(db.int(file), before);
+    db.run("SET enable_seqscan = off");
+    for time in ["id_time((d ->> 'id')::bigint)", "made(-(-id))"] {
+        assert_eq!(db.int(&format!("SELECT count(*) FROM t WHERE {time} < '2020-01-01'")), 0);
+    }
 }

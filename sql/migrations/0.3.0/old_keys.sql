@@ -1,40 +1,103 @@
--- An old key's time is now null. This rebuilds the indexes that hold such times, and stops at a generated column or a
--- partition key, which only the table's own code could recompute.
+-- An old key's time is now null. This rebuilds the indexes that hold such times, and stops at a generated column, a
+-- check or a partition that rests on one, which only the table's own code could put right.
+
+-- Raises SHID1 if a query finds a row, and otherwise SHID0. It trusts no index and no constraint.
+CREATE FUNCTION shardid._probe(query text) RETURNS void LANGUAGE plpgsql
+SET row_security = off SET constraint_exclusion = off SET enable_indexscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    has_row boolean;
+BEGIN
+    EXECUTE query INTO has_row;
+    RAISE USING ERRCODE = CASE WHEN has_row THEN 'SHID1' ELSE 'SHID0' END;
+END $$;
+
+-- Even to plan a query runs code of the table's owner, and this script may run as a superuser. A refresh runs as the
+-- view's owner, with no way out, and the exception undoes all that it did. Null means that the query failed.
+CREATE FUNCTION shardid._has_row(tbl regclass, condition text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    query CONSTANT text := format('SELECT EXISTS (SELECT FROM ONLY %s WHERE %s)', tbl, condition);
+BEGIN
+    EXECUTE format('CREATE MATERIALIZED VIEW shardid._probed AS SELECT shardid._probe(%L) IS NULL WITH NO DATA', query);
+    IF (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
+        GRANT EXECUTE ON FUNCTION shardid._probe(text) TO PUBLIC;
+        EXECUTE format('ALTER TABLE shardid._probed OWNER TO %s',
+                       (SELECT relowner::regrole FROM pg_class WHERE oid = tbl::oid));
+    END IF;
+    SET LOCAL search_path = pg_catalog, @extschema@, public, pg_temp;
+    REFRESH MATERIALIZED VIEW shardid._probed;
+EXCEPTION
+    WHEN SQLSTATE 'SHID1' THEN RETURN true;
+    WHEN SQLSTATE 'SHID0' THEN RETURN false;
+    WHEN OTHERS THEN RETURN NULL;
+END $$;
+
 DO $$
 DECLARE
-    callers_security CONSTANT text := current_setting('row_security');
+    of_column CONSTANT text := '[.](?:id_time|id_decode|id_json)[(]([[:alnum:]_]+|"[^"]+")[,)]';
     result shardid._definition;
-    small text;
-    has_old_keys boolean;
+    tables regclass[];
+    condition text;
     obstacles text[];
+    rebuilds text[] := '{}';
+    rebuild text;
 BEGIN
-    SET LOCAL row_security = off;
-    FOR result IN
-        SELECT * FROM shardid._stored_results('{"id_time": 3, "id_decode": 3, "id_json": 3}')
-        WHERE kind IN ('index', 'generated column', 'partition key')
+    FOREACH result IN ARRAY ARRAY(
+        SELECT r FROM shardid._stored_results('{"id_time": 3, "id_decode": 3, "id_json": 3}'::jsonb) AS r
+        WHERE kind IN ('index', 'generated column', 'check', 'partition key') AND tbl IS NOT NULL)
     LOOP
-        -- Of the integer columns that it passes to a function, whether any holds a number that could be an old key.
-        SELECT string_agg(format('%I BETWEEN 0 AND 1099511627775', attname), ' OR ') INTO small
-        FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-        WHERE attrelid = result.tbl::oid AND attnum > 0
-          AND typoutput::oid IN ('int2out'::regproc::oid, 'int4out'::regproc::oid, 'int8out'::regproc::oid)
-          AND EXISTS (SELECT FROM regexp_matches(result.source, '[^ (][(]([^)]*)', 'g') AS arguments
-                      WHERE strpos(arguments[1], quote_ident(attname)) > 0);
-        EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE %s)', result.tbl, coalesce(small, 'false'))
-        INTO has_old_keys;
+        tables := ARRAY[result.tbl];
+        IF result.kind = 'generated column' THEN
+            SELECT format('%I::text IS DISTINCT FROM ((%s)::%s)::text', attname, result.source,
+                          format_type(atttypid, atttypmod))
+            INTO condition FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+            WHERE d.oid = result.object;
+        ELSIF result.kind = 'check' THEN
+            SELECT CASE WHEN convalidated THEN format('NOT (%s)', pg_get_expr(conbin, conrelid)) ELSE 'false' END
+            INTO condition FROM pg_constraint WHERE oid = result.object;
+        ELSIF result.kind = 'partition key' THEN
+            SELECT format('num_nulls(%s) > 0', pg_get_expr(partexprs, partrelid)),
+                   ARRAY(SELECT relid FROM pg_inherits, pg_partition_tree(inhrelid)
+                         WHERE inhparent = partrelid AND inhrelid <> partdefid AND isleaf)
+            INTO condition, tables FROM pg_partitioned_table WHERE partrelid = result.object;
+        -- An index is spared only if it plainly reads columns, and those have no number that could be an old key.
+        ELSIF regexp_replace(result.source, of_column, '(', 'g') !~ '[.][^ ]+[(]' THEN
+            SELECT string_agg(format('%s BETWEEN 0 AND 1099511627775', argument[1]), ' OR ')
+            INTO condition FROM regexp_matches(result.source, of_column, 'g') AS argument;
+        ELSE
+            condition := 'true';
+        END IF;
 
-        IF has_old_keys AND result.kind = 'index' THEN
-            EXECUTE format('REINDEX INDEX %s', result.object::regclass);
-        ELSIF has_old_keys THEN
-            obstacles := obstacles || format('The %s holds times of old keys.', result.name);
+        CONTINUE WHEN NOT EXISTS (
+            SELECT FROM unnest(tables) AS tbl
+            WHERE CASE WHEN pg_relation_size(tbl) > 0 THEN shardid._has_row(tbl, condition) IS NOT FALSE END);
+        IF result.kind = 'index' THEN
+            rebuilds := rebuilds || format('REINDEX INDEX %s', result.object::regclass);
+        ELSE
+            obstacles := obstacles || format('The %s rests on times of old keys, or cannot be read.', result.name);
         END IF;
     END LOOP;
     IF obstacles IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'cannot update pg_shardid while the times of old keys are stored',
             DETAIL = array_to_string(obstacles, E'\n'),
-            HINT = 'Drop such a column, and add it again after the update. Detach the partitions that hold old keys, '
-                   'and afterwards put their rows in a default partition.';
+            HINT = 'Drop such a column or check, and add it again after the update. Detach the partitions that '
+                   'hold old keys, and afterwards put their rows in a default partition.';
     END IF;
-    PERFORM set_config('row_security', callers_security, true);
+    DROP FUNCTION shardid._probe(text), shardid._has_row(regclass, text);
+
+    -- A rebuild runs the index's functions as their table's owner, who could replace ours meanwhile. So it comes last
+    -- in the script. Those functions may not qualify their names.
+    FOREACH rebuild IN ARRAY rebuilds LOOP
+        BEGIN
+            SET LOCAL search_path = pg_catalog, @extschema@, public, pg_temp;
+            EXECUTE rebuild;
+            SET LOCAL search_path = pg_catalog, pg_temp;
+        EXCEPTION WHEN OTHERS THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = 'cannot update pg_shardid while the times of old keys are stored',
+                DETAIL = format('%s failed: %s.', rebuild, SQLERRM),
+                HINT = 'Drop that index, and create it again after the update.';
+        END;
+    END LOOP;
 END $$;

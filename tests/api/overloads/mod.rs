@@ -160,7 +160,8 @@ fn the_check_finds_a_wrong_type_wherever_it_stands() {
 fn the_statements_of_a_conversion_choose_no_overload() {
     let server = server_with_overloads("");
     server.superuser().run(
-        "CREATE TABLE t (id serial PRIMARY KEY);
+        "SELECT shardid.allow_layout('tsid'::id_layout);
+         CREATE TABLE t (id serial PRIMARY KEY);
          CREATE TABLE ahead AS SELECT id_floor(now() + interval '1 minute', 'tsid'::id_layout) AS id;
          SELECT shardid.convert('t'::regclass, 5::bigint);
          SET shardid.shard_id = 3;

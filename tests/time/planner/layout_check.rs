@@ -37,6 +37,7 @@ fn the_wrong_layout_never_changes_rows() {
         "DELETE FROM t WHERE id < id_floor(layout => 'twitter', created_at => now())",
         "DELETE FROM v WHERE id_time(id)::date < current_date",
         "DELETE FROM t WHERE is_old(id)",
+        "DELETE FROM t WHERE id_during(id, '-infinity', '2025-01-01')",
         "DELETE FROM t WHERE CASE WHEN at IS NULL THEN id_time(id) < now() END",
         "DELETE FROM t WHERE id IN (SELECT id FROM t WHERE id < id_floor(now()) LIMIT 100)",
         "DELETE FROM other WHERE EXISTS (SELECT FROM t JOIN v USING (id) WHERE id < id_floor(now()))",
