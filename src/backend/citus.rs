@@ -12,10 +12,8 @@ use shardid::internal::Shard;
 use shardid::{Error, Kind, Result};
 
 use super::cache;
-use crate::pg::citus;
+use crate::pg::citus::{self, COORDINATOR};
 use crate::pg::local::BackendLocal;
-
-const COORDINATOR: i32 = 0;
 
 #[derive(Clone, Copy)]
 enum Node {
@@ -62,8 +60,8 @@ fn node() -> Node {
 
 #[cold]
 fn read_node() -> Option<Node> {
-    let own = *citus::groups(c"pg_dist_local_group", cache::watch)?.first()?;
-    let all = citus::groups(c"pg_dist_node", cache::watch)?;
+    let own = *citus::numbers(c"pg_dist_local_group", c"groupid", cache::watch)?.first()?;
+    let all = citus::numbers(c"pg_dist_node", c"groupid", cache::watch)?;
     Some(if own != COORDINATOR || all.iter().any(|group| *group != COORDINATOR) {
         Node::Numbered(own)
     } else if all.is_empty() && citus::serves_a_node() {

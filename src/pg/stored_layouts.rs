@@ -7,7 +7,7 @@ use pgrx::FromDatum;
 use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
 use shardid::{Error, Kind, Result};
 
-use super::catalog;
+use super::{catalog, citus};
 
 pub enum Stored {
     /// The database has the SQL of a release that let any layout be used.
@@ -17,6 +17,7 @@ pub enum Stored {
 }
 
 struct Function {
+    oid: Oid,
     owner: Oid,
     result: Oid,
     source: String,
@@ -32,6 +33,12 @@ pub fn read() -> Result<Stored> {
     // That returns `id_layout`, which is in the extension's schema.
     let schema = catalog::type_schema(ours.result);
     let Some(holder) = function(schema, c"shardid_layouts") else { return Ok(Stored::Nothing) };
+
+    if citus::withholds(holder.oid) {
+        return Err(Error::new(Kind::WrongState, "Citus does not pass this database's layouts on")
+            .detail("Its workers would read IDs in layout instagram.")
+            .hint("Run SELECT create_distributed_function('shardid_layouts()')."));
+    }
 
     // Any role that can create in the extension's schema could have made a function of that name.
     // SAFETY: a catalog lookup, within a transaction.
@@ -59,7 +66,12 @@ fn function(schema: Oid, name: &CStr) -> Option<Function> {
         let column = pg_sys::Anum_pg_proc_prosrc as i16;
         let source = pg_sys::SysCacheGetAttr(CACHE, tuple, column, &raw mut is_null);
         let source = String::from_utf8_lossy(<&[u8]>::from_datum(source, is_null).unwrap_or(&[]));
-        let found = Function { owner: row.proowner, result: row.prorettype, source: source.into() };
+        let found = Function {
+            oid: row.oid,
+            owner: row.proowner,
+            result: row.prorettype,
+            source: source.into(),
+        };
         pg_sys::ReleaseSysCache(tuple);
         Some(found)
     }

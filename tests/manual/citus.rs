@@ -3,7 +3,9 @@
 use std::fs;
 use std::io::Write;
 
-use harness::{Connection, Server, Setup, assert_shows, project_path};
+use harness::{Connection, Server, Setup, assert_increasing, assert_shows, project_path};
+
+const REBALANCE: &str = "SELECT rebalance_table_shards(rebalance_strategy => 'by_shard_count', shard_transfer_mode => 'block_writes')";
 
 fn example(file: &str) -> String {
     fs::read_to_string(project_path("examples/citus").join(file)).unwrap()
@@ -115,7 +117,7 @@ fn ids_are_unique_whichever_node_makes_them() {
     nodes.push(node());
     nodes[3].superuser().run("CREATE EXTENSION citus");
     add(db, "citus_add_node", &nodes[3]);
-    db.run("SELECT rebalance_table_shards(rebalance_strategy => 'by_shard_count', shard_transfer_mode => 'block_writes')");
+    db.run(REBALANCE);
     each_node_makes_the_ids_of_its_own_clients(&nodes);
     the_workers_make_the_ids_of_a_colocated_insert(db, &[1, 2, 3]);
 
@@ -171,4 +173,90 @@ fn a_worker_without_metadata_makes_no_ids_until_it_is_given_shards() {
     let db = &mut coordinator.superuser();
     db.run(pushed_down);
     assert_eq!(makers(db, "copy"), [7]);
+}
+
+/// The rows commit on a third node, whatever the node that made their IDs remembers.
+#[test]
+#[ignore = "needs Citus"]
+fn a_node_keeps_its_shard_and_repeats_nothing_after_a_crash_and_a_promotion() {
+    let [coordinator, worker, holder] = cluster();
+    let db = &mut coordinator.superuser();
+    let host = worker.dir().display();
+    db.run(&format!("SELECT citus_set_node_property('{host}', 5432, 'shouldhaveshards', false)"));
+    db.run(&example("photos.sql"));
+    let insert = |node: &Server| {
+        let mut db = node.superuser();
+        db.run("SET synchronous_commit = off");
+        db.int("INSERT INTO photos VALUES (1) RETURNING id")
+    };
+    for (number, mut node) in [(1, worker), (0, coordinator)] {
+        node.set_clock("2030-01-01 12:00:00");
+        let mut ids = vec![insert(&node)];
+        node.set_clock("2030-01-01 11:59:59");
+        node.crash_and_restart();
+        ids.push(insert(&node));
+
+        let mut standby = node.standby();
+        standby.stop();
+        node.set_clock("2030-01-01 13:00:00");
+        ids.push(insert(&node));
+        node.crash();
+        standby.set_clock("2030-01-01 12:59:59");
+        standby.start_again();
+        standby.promote();
+        ids.push(insert(&standby));
+
+        assert_increasing(&ids);
+        let stored = format!("SELECT id FROM photos WHERE id_shard(id) = {number} ORDER BY id");
+        assert_eq!(holder.superuser().ints(&stored), ids);
+    }
+}
+
+#[test]
+#[ignore = "needs Citus"]
+fn every_node_reads_ids_in_the_databases_layout() {
+    const LAYOUT: &str = "41/13/10@2026-01-01";
+    let table = format!(
+        "CREATE TABLE photos (user_id bigint, id bigint DEFAULT next_id(shardid.current_shard(), '{LAYOUT}'), caption text)"
+    );
+    let choose =
+        format!("CREATE EXTENSION pg_shardid; SELECT shardid.use_layout('{LAYOUT}'); {table}");
+    let distribute = "SELECT create_distributed_table('photos', 'user_id')";
+    for chosen in ["before Citus", "in a cluster", "by the update"] {
+        let nodes = [node(), node(), node()];
+        let db = &mut nodes[0].superuser();
+        let uses = ["SELECT id_time(1::bigint << 50)", &format!("SELECT next_id(0, '{LAYOUT}')")];
+        nodes[1..].iter().for_each(|node| node.superuser().run("CREATE EXTENSION citus"));
+        if chosen == "before Citus" {
+            db.run(&format!("{choose}; {}", uses.join(";")));
+            let cure = "SELECT create_distributed_function('shardid_layouts()')";
+            for sql in uses {
+                db.run("BEGIN; CREATE EXTENSION citus");
+                assert_shows(&db.fails(sql, "55000"), &[cure]);
+                db.run("ROLLBACK");
+            }
+            db.run(&format!("BEGIN; CREATE EXTENSION citus; {cure}; COMMIT"));
+        } else {
+            db.run("CREATE EXTENSION citus");
+        }
+        add(db, "citus_set_coordinator_host", &nodes[0]);
+        add(db, "citus_add_node", &nodes[1]);
+        match chosen {
+            "before Citus" => db.run(distribute),
+            "in a cluster" => db.run(&format!("{choose}; {distribute}")),
+            _ => {
+                db.run(&format!(
+                    "CREATE EXTENSION pg_shardid VERSION '0.2.0'; {table}; {distribute}"
+                ));
+                db.run("ALTER EXTENSION pg_shardid UPDATE");
+            }
+        }
+        db.run("INSERT INTO photos (user_id) SELECT generate_series(1, 100)");
+        add(db, "citus_add_node", &nodes[2]);
+        db.run(REBALANCE);
+        the_workers_make_the_ids_of_a_colocated_insert(db, &[1, 2]);
+        // The sum hides the column from the check of layouts.
+        db.run("DELETE FROM photos WHERE id_time(id + 0) < now() - interval '1 day'");
+        assert_eq!(db.int("SELECT count(*) FROM photos"), 200, "{chosen}");
+    }
 }

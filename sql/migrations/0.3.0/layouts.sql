@@ -31,6 +31,11 @@ BEGIN
     PERFORM shardid._store_layouts(CASE WHEN is_sole THEN used ELSE 'instagram'::text || others END);
     IF EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_shardid') THEN
         ALTER EXTENSION pg_shardid DROP FUNCTION @extschema@.shardid_layouts();
+        -- Citus updates each node, but would not create on a new worker what an extension's script has made.
+        IF has_table_privilege(to_regclass('pg_catalog.pg_dist_object'), 'INSERT') THEN
+            INSERT INTO pg_dist_object (classid, objid, objsubid)
+            VALUES ('pg_proc'::regclass, '@extschema@.shardid_layouts()'::regprocedure, 0) ON CONFLICT DO NOTHING;
+        END IF;
     END IF;
 
     IF is_sole THEN
