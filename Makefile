@@ -11,7 +11,7 @@ help: ## List the targets
 demo: ## Build, and show a first query on a throwaway server
 	@scripts/demo
 
-demo-cluster: ## Show a router and two data servers moving a shard
+demo-cluster: ## Show one server growing into several shards on two
 	@scripts/demo-cluster
 
 all: ## Make a release build for the PostgreSQL of PG_CONFIG

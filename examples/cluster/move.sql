@@ -5,15 +5,17 @@ CALL shardid.release(1, NULL) \gset
 
 -- Meanwhile, shard 1 is refused and the others are written.
 \connect service=router
-CALL await_writes(10, '{0,2,3}', refused => true);
-SELECT DISTINCT shard, reason FROM refusals;
+CALL demo.await_writes(10, '{0,2,3}', refused => true);
+SELECT DISTINCT shard, reason FROM demo.refusals;
 
 -- 2. Copy the rows.
 \connect service=a
-\copy shard_1.photos TO 'shard_1.rows'
+\copy shard_1.users TO 'users.rows'
+\copy shard_1.photos TO 'photos.rows'
 \connect service=b
 CALL create_shard(1);
-\copy shard_1.photos FROM 'shard_1.rows'
+\copy shard_1.users FROM 'users.rows'
+\copy shard_1.photos FROM 'photos.rows'
 
 -- 3. Adopt the shard on b, and only then let b issue for it.
 SELECT shardid.adopt(:'token');
@@ -28,7 +30,7 @@ CALL route(1, 'b');
 
 -- 5. Clear it from a.
 \connect "service=a user=postgres"
-DROP TABLE shard_1.photos;
+DROP TABLE shard_1.photos, shard_1.users;
 DROP SCHEMA shard_1;
 LOAD 'pg_shardid';
 ALTER SYSTEM SET shardid.shards = '0';

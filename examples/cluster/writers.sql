@@ -1,37 +1,40 @@
--- The application's stand-in, with a record of what it was told.
-CREATE TABLE writing AS SELECT true AS wanted;
-CREATE TABLE acknowledged (turn bigserial, shard integer, id bigint, user_id bigint, caption text);
-CREATE TABLE refusals (shard integer, reason text);
+-- The application's stand-in, with a record of what it was told. One runs on a, and others on the router.
+CREATE SCHEMA demo;
+CREATE TABLE demo.writing AS SELECT true AS wanted;
+CREATE TABLE demo.acknowledged (turn bigserial, shard integer, photo bigint, owner bigint, caption text);
+CREATE TABLE demo.refusals (shard integer, reason text);
 
-CREATE PROCEDURE write_photos(shard integer) LANGUAGE plpgsql AS $$
+-- Each round adds a user of that shard with a photo, and gives a photo to one of the oldest users.
+CREATE PROCEDURE demo.write(shard integer) LANGUAGE plpgsql AS $$
 DECLARE
-    user_id bigint;
+    owner bigint;
     caption text;
 BEGIN
-    WHILE (SELECT wanted FROM writing) LOOP
-        user_id := shard + 4 * floor(random() * 200);
-        caption := gen_random_uuid();
+    WHILE (SELECT wanted FROM demo.writing) LOOP
         BEGIN
-            INSERT INTO acknowledged VALUES (DEFAULT, shard, add_photo(user_id, caption), user_id, caption);
+            FOREACH owner IN ARRAY ARRAY[add_user(shard, 'newcomer'), 1 + floor(random() * 1500)::bigint] LOOP
+                caption := gen_random_uuid();
+                INSERT INTO demo.acknowledged VALUES (DEFAULT, shard, add_photo(owner, caption), owner, caption);
+            END LOOP;
         EXCEPTION WHEN object_not_in_prerequisite_state THEN
             -- The shard is between owners, and nothing was stored: try again.
-            INSERT INTO refusals VALUES (shard, SQLERRM);
+            INSERT INTO demo.refusals VALUES (shard, SQLERRM);
         END;
         COMMIT;
-        PERFORM pg_sleep(0.005);
+        PERFORM pg_sleep(0.02);
     END LOOP;
 END $$;
 
--- Returns when each of these shards has stored that many more rows and, if asked, a write was refused.
-CREATE PROCEDURE await_writes(more integer, shards integer[] DEFAULT '{0,1,2,3}', refused boolean DEFAULT false)
+-- Returns when the writers of these shards have each stored that many more photos and, if asked, one was refused.
+CREATE PROCEDURE demo.await_writes(more integer, shards integer[], refused boolean DEFAULT false)
 LANGUAGE plpgsql AS $$
 DECLARE
-    since bigint := (SELECT coalesce(max(turn), 0) FROM acknowledged);
+    since bigint := (SELECT coalesce(max(turn), 0) FROM demo.acknowledged);
 BEGIN
     WHILE EXISTS (
         SELECT FROM unnest(shards) wanted
-        WHERE (SELECT count(*) FROM acknowledged WHERE shard = wanted AND turn > since) < more
-    ) OR refused AND NOT EXISTS (SELECT FROM refusals) LOOP
+        WHERE (SELECT count(*) FROM demo.acknowledged WHERE shard = wanted AND turn > since) < more
+    ) OR refused AND NOT EXISTS (SELECT FROM demo.refusals) LOOP
         PERFORM pg_sleep(0.02);
     END LOOP;
 END $$;

@@ -87,6 +87,7 @@ DECLARE
     object oid;
     expression pg_node_tree;
     arguments text[];
+    counts_shards boolean;
 BEGIN
     SELECT a.atttypid, coalesce(d.tableoid, t.tableoid), coalesce(d.oid, t.oid), coalesce(d.adbin, t.typdefaultbin)
     INTO type_id, catalog, object, expression
@@ -102,14 +103,17 @@ BEGIN
     END IF;
 
     -- Triggers fire in the order of their names. Each argument is stored with a zero byte after it.
-    FOR arguments IN
+    FOR arguments, counts_shards IN
         SELECT ARRAY(SELECT convert_from(decode(hex[1], 'hex'), getdatabaseencoding())
-                     FROM regexp_matches(encode(tgargs, 'hex'), '((?:[1-9a-f].|0[1-9a-f])*)00', 'g') hex)
-        FROM pg_trigger WHERE tgrelid = tbl::oid AND tgfoid = '@extschema@.next_id_trigger()'::regprocedure::oid
+                     FROM regexp_matches(encode(tgargs, 'hex'), '((?:[1-9a-f].|0[1-9a-f])*)00', 'g') hex),
+               tgfoid = '@extschema@.next_id_trigger()'::regprocedure::oid
+        FROM pg_trigger
+        WHERE tgrelid = tbl::oid AND tgfoid IN ('@extschema@.next_id_trigger()'::regprocedure::oid,
+                                                '@extschema@.next_id_parent_trigger()'::regprocedure::oid)
         ORDER BY tgname
     LOOP
         IF arguments[1] = column_name::text THEN
-            RETURN QUERY SELECT CASE WHEN btrim(arguments[3]) = '1' THEN 0 END,
+            RETURN QUERY SELECT CASE WHEN counts_shards AND btrim(arguments[3]) = '1' THEN 0 END,
                                 shardid._layout_or_null(coalesce(arguments[4], 'instagram'));
             RETURN;
         END IF;

@@ -6,6 +6,7 @@ mod layouts;
 mod operating;
 mod otids;
 mod outdated;
+mod parent_trigger;
 mod planner;
 mod restoring;
 mod routing;

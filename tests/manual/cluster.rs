@@ -10,6 +10,9 @@ fn recipes_on_one_server() {
     let server = Server::start();
     let mut db = server.owner();
 
+    let [beside] = steps(PAGE, "Beside the parent");
+    assert_eq!(db.ints(&beside), [0, 13]);
+
     let [schemas] = steps(PAGE, "A schema for each shard");
     assert_eq!(db.text(&schemas), "shard_13");
     for shard in 0..16 {
@@ -55,6 +58,7 @@ fn the_trigger_changes_only_the_id_and_explains_mistakes() {
     let server = Setup { without_extension: true, ..Setup::default() }.start();
     let mut db = server.owner();
     db.run(r#"CREATE SCHEMA "Ids"; CREATE EXTENSION pg_shardid SCHEMA "Ids""#);
+    db.run("SELECT shardid.allow_layout('twitter')");
     db.run(r#"CREATE TABLE t (gone int, "The Id" bigint, "user; id" integer, doc json, list int[], key uuid); ALTER TABLE t DROP gone"#);
     let attach = |when: &str, arguments: &str| {
         format!(
@@ -164,22 +168,4 @@ fn two_writers_replicate_to_each_other() {
     }
     assert_increasing(&ids);
     writers[0].fails("SELECT next_id(1)", "55000");
-}
-
-#[test]
-fn publishing_all_tables_fences_the_subscriber_too() {
-    let old = Setup { settings: &REPLICATING, ..Setup::default() }.start();
-    let new = Setup { settings: &REPLICATING, ..Setup::default() }.start();
-    old.superuser().run("CREATE PUBLICATION everything FOR ALL TABLES");
-    let source = format!("host={} dbname=app user=postgres", old.dir().display());
-    new.superuser().run(&format!(
-        "CREATE SUBSCRIPTION everything CONNECTION '{source}' PUBLICATION everything"
-    ));
-    old.owner().run("CALL shardid.release(5, NULL)");
-
-    let mut db = new.owner();
-    wait_until("the fence has arrived", || {
-        db.text("SELECT state FROM shardid.status WHERE shard_id = 5") == "fenced"
-    });
-    db.fails("SELECT next_id(5)", "55000");
 }

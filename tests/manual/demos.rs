@@ -51,24 +51,36 @@ fn the_demo_shows_the_first_queries() {
 }
 
 #[test]
-fn the_cluster_demo_moves_a_shard_and_loses_nothing() {
+fn the_cluster_demo_grows_one_server_and_loses_nothing() {
     let printed = run_demo("scripts/demo-cluster");
+    assert_shows(&printed, &["photos_1 | a", "shardid1.1.1.", "1 | fenced"]);
+    let (before, audit) = printed
+        .split_once("written | refused | extra | duplicates | not_found | apart | out_of_order")
+        .expect(&printed);
+
+    let places: Vec<_> = before.rsplit("their_users").next().unwrap().split(" photos_").collect();
+    let places: Vec<_> = places[1..].iter().map(|row| row.rsplit_once(" | ").unwrap().0).collect();
+    let expected = [
+        "0 | users_0 | a",
+        "0 | users_old | a",
+        "1 | users_1 | b",
+        "2 | users_2 | b",
+        "3 | users_3 | b",
+        "old | users_old | a",
+    ];
+    assert_eq!(places, expected);
+    let counts: Vec<u32> = audit.split(' ').filter_map(|word| word.parse().ok()).take(7).collect();
+    assert!(matches!(counts[..], [(4800..), (1..), 0, 0, 0, 0, 0]), "{audit}");
+
     assert_shows(
-        &printed,
+        audit,
         &[
-            "photos_1 | a",
-            "Foreign Scan on photos_1",
-            "| 1001 | first photo",
+            "Foreign Scan on photos_old",
+            "3000 | 1500 | photo of user 1500",
+            "Foreign Scan on photos_0",
+            "| 7 | sunset",
             r#"could not connect to server "b""#,
         ],
     );
-    assert_eq!(printed.matches("Foreign Scan").count(), 1, "{printed}");
-    assert_shows(&printed, &["shardid1.1.1.", "1 | fenced", "photos_0 | a |", "photos_1 | b |"]);
-
-    let audit = printed
-        .split("written | refused | duplicates | lost | out_of_order")
-        .nth(1)
-        .expect(&printed);
-    let counts: Vec<u32> = audit.split(' ').filter_map(|word| word.parse().ok()).take(5).collect();
-    assert!(matches!(counts[..], [(800..), (1..), 0, 0, 0]), "{audit}");
+    assert_eq!(printed.matches("Foreign Scan").count(), 2, "{printed}");
 }
