@@ -91,7 +91,7 @@ $$;
 -- Whether a tick fits the layout, and is of the present or too little ahead for the clock to be behind.
 CREATE FUNCTION shardid._is_usable(tick bigint, layout shardid._packing) RETURNS boolean LANGUAGE sql AS $$
     SELECT ((tick OPERATOR(pg_catalog.&) (1048575 OPERATOR(pg_catalog.-) (layout).max_number)) OPERATOR(pg_catalog.=) 0)
-       AND shardid._is_in_lifetime(tick OPERATOR(pg_catalog.>>) 20, layout)
+       AND shardid._is_well_in_lifetime(tick OPERATOR(pg_catalog.>>) 20, layout)
        AND (pg_catalog.width_bucket(
                 shardid._near_timestamp(tick OPERATOR(pg_catalog.>>) 20)
                     OPERATOR(pg_catalog.-) pg_catalog.clock_timestamp(),

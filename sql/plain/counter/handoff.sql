@@ -78,6 +78,8 @@ DECLARE
     -- Reading pg_sequences takes the lock too, but no transaction ID. One that gets its ID after this sees the fence.
     writers integer[] := ARRAY(SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL);
     awaited text[];
+    patience CONSTANT interval := nullif(current_setting('lock_timeout'), '0');
+    since CONSTANT timestamptz := clock_timestamp();
 BEGIN
     PERFORM shardid._note_flush();
     -- One that prepares meanwhile may change its name. It then has no process.
@@ -85,6 +87,11 @@ BEGIN
         awaited := ARRAY(SELECT transaction FROM shardid._lock_holders()
                          WHERE pid IS NULL OR round = 1 AND pid = ANY (writers));
         WHILE EXISTS (SELECT FROM shardid._lock_holders() WHERE transaction = ANY (awaited)) LOOP
+            IF clock_timestamp() > since + patience THEN
+                RAISE lock_not_available USING MESSAGE = 'canceling statement due to lock timeout',
+                    DETAIL = format('Shard %s is fenced, and a transaction that may hold its IDs is open.', shard_id),
+                    HINT = 'Call shardid.release again.';
+            END IF;
             PERFORM pg_sleep(0.01);
         END LOOP;
     END LOOP;

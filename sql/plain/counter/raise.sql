@@ -45,6 +45,13 @@ LANGUAGE sql IMMUTABLE AS $$
        AND (unix_ms OPERATOR(pg_catalog.<=) least((layout).last_ms, shardid._end_ms() OPERATOR(pg_catalog.-) 1))
 $$;
 
+-- The same in fewer operators, but false in all of a layout's first hour. For a millisecond near the clock.
+CREATE FUNCTION shardid._is_well_in_lifetime(unix_ms bigint, layout shardid._packing) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT (unix_ms OPERATOR(pg_catalog.>=) ((layout).epoch_ms OPERATOR(pg_catalog.+) 3600000))
+       AND (unix_ms OPERATOR(pg_catalog.<=) (layout).last_ms)
+$$;
+
 -- The error for a millisecond outside a layout's lifetime.
 CREATE FUNCTION shardid._refuse_time(unix_ms bigint, layout shardid._packing) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -175,7 +182,7 @@ BEGIN
             latest := CASE WHEN shardid._lock(counter) THEN pg_sequence_last_value(shardid._sequence(counter)) END;
             raised := CASE WHEN latest < (now_ms << 20) - 524288 AND latest >> 32 = now_ms >> 12
                             AND pg_sequence_last_value('shardid.all_shards_copy') > now_ms + 1
-                            AND shardid._is_in_lifetime(now_ms, layout)
+                            AND shardid._is_well_in_lifetime(now_ms, layout)
                 THEN setval(shardid._sequence(counter),
                             (now_ms << 20) | (hashint8extended(latest, 0) & layout.max_number & 65535)) END;
             RAISE SQLSTATE 'SHID0';
