@@ -14,6 +14,8 @@ use crate::report::Samples;
 pub struct Transaction {
     pub script: usize,
     pub latency_us: u64,
+    /// With a fixed rate, how much of the latency passed before it began.
+    pub lag_us: u64,
     pub ended_unix_us: u64,
 }
 
@@ -81,12 +83,13 @@ impl Pgbench {
         let path = self.log(bench);
         let log = fs::read_to_string(&path).unwrap();
         fs::remove_file(path).unwrap();
-        // A line is: client, transaction, latency, script, second, microsecond.
+        // A line is: client, transaction, latency, script, second, microsecond, and at a fixed rate the lag.
         let read = |line: &str| {
             let fields: Vec<u64> = line.split(' ').map(|field| field.parse().unwrap()).collect();
             Transaction {
                 script: fields[3] as usize,
                 latency_us: fields[2],
+                lag_us: fields.get(6).copied().unwrap_or(0),
                 ended_unix_us: fields[4] * 1_000_000 + fields[5],
             }
         };

@@ -7,7 +7,7 @@ use harness::{Connection, Edition};
 use crate::Bench;
 use crate::calls::ID;
 use crate::inserts::fresh_table;
-use crate::pgbench::{Pgbench, mean_latencies, window};
+use crate::pgbench::{Pgbench, window};
 use crate::report::{Samples, interleaved, seconds, table};
 
 const ROWS: usize = 20_000;
@@ -51,37 +51,44 @@ fn calls(bench: &mut Bench) {
 }
 
 fn bulk(bench: &mut Bench) {
-    let keys = RIVALS.map(|call| format!("bigint DEFAULT {call}(5)"));
-    let mut samples = RIVALS.map(|_| Samples::default());
+    let [usual, recipe, next_id] = RIVALS.map(|call| format!("bigint DEFAULT {call}(5)"));
+    let keys = [usual, recipe, next_id, "bigserial".into()];
+    let mut samples = keys.each_ref().map(|_| Samples::default());
     for key in interleaved(bench.rounds * 4, keys.len()) {
         fresh_table(bench, "rows", &keys[key]);
         samples[key].add(seconds(|| {
             bench.db.run("INSERT INTO rows (n) SELECT generate_series(1, 100000)")
         }));
     }
-    judge("a bulk insert", samples.each_ref(), 0.65);
+    let [usual, recipe, next_id, bigserial] = &samples;
+    judge("a bulk insert", [usual, recipe, next_id], 0.65);
+    next_id.ratio_at_most("a bulk insert, to bigserial", bigserial, 1.5);
 }
 
-/// On a quiet shard each call finds its counter behind the clock, and raises it.
+/// At 300 a second nearly every call finds its counter behind the clock, and raises it.
 fn single_rows(bench: &mut Bench) {
-    for (load, clients, shard) in [("busy", 4, "5"), ("quiet", 1, ":shard")] {
+    let rate = (300 * RIVALS.len()).to_string();
+    for (load, clients, options, limit) in
+        [("busy", 4, &[][..], 1.05), ("300 a second", 1, &["-R", &rate], 1.15)]
+    {
         let scripts = RIVALS.map(|call| {
             fresh_table(bench, &format!("by_{call}"), "bigint");
-            format!(
-                "\\set shard random(0, 8191)\nINSERT INTO by_{call} VALUES ({call}({shard}), 1)"
-            )
+            format!("INSERT INTO by_{call} VALUES ({call}(5), 1)")
         });
-        let pgbench = Pgbench::start(bench, &scripts, clients, true, &[]);
+        let pgbench = Pgbench::start(bench, &scripts, clients, true, options);
         let rounds: Vec<_> =
             (0..bench.rounds * 3).map(|_| window(Duration::from_secs(1))).collect();
         let log = pgbench.finish(bench);
-        let mut samples = RIVALS.map(|_| Samples::default());
+        let mut medians = RIVALS.map(|_| Samples::default());
         for round in &rounds {
-            let means = mean_latencies(&log, scripts.len(), round);
-            samples.iter_mut().zip(means).for_each(|(samples, mean)| samples.add(mean));
+            let mut latencies = RIVALS.map(|_| Samples::default());
+            for done in log.iter().filter(|done| round.contains(&done.ended_unix_us)) {
+                latencies[done.script].add(done.latency_us.saturating_sub(done.lag_us) as f64);
+            }
+            medians.iter_mut().zip(latencies).for_each(|(all, one)| all.add(one.median()));
         }
-        let what = format!("single rows with fsync, {load}, {:.0} µs", samples[2].median());
-        judge(&what, samples.each_ref(), 1.25);
+        let what = format!("single rows with fsync, {load}, median {:.0} µs", medians[2].median());
+        judge(&what, medians.each_ref(), limit);
     }
 }
 

@@ -150,3 +150,14 @@ fn a_reader_of_pg_sequences_that_a_release_did_not_wait_for_sees_the_fence() {
     db.run("CALL shardid.release(5, NULL)");
     assert_shows(&reader.fails("SELECT next_id(5)", "55000"), &["fenced"]);
 }
+
+#[test]
+fn lock_timeout_ends_the_wait_of_a_release() {
+    let server = sql_server(Setup::default());
+    let (mut db, mut holder) = (server.owner(), server.owner());
+    holder.run("BEGIN; SELECT next_id(5)");
+    db.run("SET lock_timeout = '1s'");
+    assert_shows(&db.fails("CALL shardid.release(5, NULL)", "55P03"), &["release again"]);
+    holder.run("COMMIT");
+    db.run("CALL shardid.release(5, NULL)");
+}
