@@ -182,7 +182,8 @@ BEGIN
     END IF;
 
     IF created > 0 AND EXISTS (SELECT FROM pg_proc JOIN pg_depend ON (refclassid, refobjid) = (pg_proc.tableoid, oid)
-                               WHERE proname IN ('next_id', 'next_id_trigger', 'next_id_parent_trigger', 'otid_generate')
+                               WHERE proname IN ('next_id', 'next_id_trigger', 'next_id_parent_trigger',
+                                                 'otid_generate')
                                  AND pronamespace = '@extschema@'::regnamespace::oid) THEN
         -- The margin covers the IDs that were handed out and not stored.
         TRUNCATE shardid.recovery_marker;
