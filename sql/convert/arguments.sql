@@ -7,7 +7,11 @@ CREATE TYPE shardid._column AS (relation regclass, name name);
 --since 0.3.0
 CREATE TYPE shardid._conversion AS (
     keys shardid._column[], also shardid._column[], accept text[],
-    shard_id bigint, layout @extschema@.id_layout, whole regnamespace, path text);
+    shard_id bigint, layout @extschema@.id_layout, whole regnamespace, path text, skip regclass[]);
+
+-- A row of shardid.convert_risks.
+--since 0.3.0
+CREATE TYPE shardid._risk AS (tbl regclass, object text, problem text, cure text, stops boolean, also text);
 
 -- The conversion of one table.
 CREATE FUNCTION shardid._table_conversion(
@@ -17,7 +21,7 @@ RETURNS shardid._conversion LANGUAGE sql SET search_path = pg_catalog, pg_temp A
     SELECT shardid._check_convertible(tbl);
     SELECT ARRAY[(tbl, shardid._key_column(tbl, column_name))::shardid._column],
            ARRAY(SELECT shardid._named_column(written, path) FROM unnest(array_remove(also, NULL)) written),
-           accept, shard_id, layout, NULL::regnamespace, path;
+           accept, shard_id, layout, NULL::regnamespace, path, NULL::regclass[];
 $$;
 
 -- The conversion of a schema, with a notice for each table that it passes over.
@@ -29,7 +33,7 @@ DECLARE
     keys shardid._column[] := '{}';
     other record;
 BEGIN
-    FOR other IN SELECT * FROM shardid._schema_keys(schema) LOOP
+    FOR other IN SELECT * FROM shardid._schema_keys(schema, skip) LOOP
         IF other.key IS NULL THEN
             RAISE NOTICE USING MESSAGE = other.problem, HINT = other.cure;
         ELSE
@@ -37,7 +41,7 @@ BEGIN
         END IF;
     END LOOP;
     RETURN (keys, ARRAY(SELECT shardid._named_column(written, path) FROM unnest(array_remove(also, NULL)) written),
-            accept, shard_id, layout, schema, path);
+            accept, shard_id, layout, schema, path, skip);
 END $$;
 
 -- The column that a text such as posts.user_id names under a search_path.

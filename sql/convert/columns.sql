@@ -8,12 +8,15 @@ $$;
 
 -- Columns, with all that their values reach through foreign keys and inheritance.
 CREATE FUNCTION shardid._reached_columns(columns shardid._column[]) RETURNS shardid._column[]
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    result shardid._column[];
+BEGIN
     WITH RECURSIVE reached (relid, name) AS (
         SELECT relation::oid, name FROM unnest(columns)
         UNION
-        SELECT next.* FROM reached
-        JOIN pg_attribute a ON (a.attrelid, a.attname) = (reached.relid, reached.name),
+        SELECT next.* FROM reached,
+        LATERAL (SELECT * FROM pg_attribute WHERE (attrelid, attname) = (reached.relid, reached.name) OFFSET 0) a,
         LATERAL (
             -- pg_depend has the index that pg_constraint lacks, which counts with many partitions.
             SELECT c.conrelid, referring.attname
@@ -26,12 +29,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             SELECT inhrelid, a.attname FROM pg_inherits WHERE inhparent = a.attrelid
             UNION ALL
             -- An inherited column can only be widened through its parent.
-            SELECT inhparent, a.attname FROM pg_inherits WHERE inhrelid = a.attrelid AND a.attinhcount > 0
+            SELECT inhparent, attname FROM pg_inherits JOIN pg_attribute ON (attrelid, attname) = (inhparent, a.attname)
+            WHERE inhrelid = a.attrelid
         ) next
     )
-    SELECT ARRAY(SELECT (attrelid, attname)::shardid._column
-                 FROM reached JOIN pg_attribute ON (attrelid, attname) = (relid, name) ORDER BY attrelid, attnum)
-$$;
+    SELECT array_agg((relid, name)::shardid._column ORDER BY relid, name) INTO result FROM reached;
+    RETURN coalesce(result, '{}');
+END $$;
 
 -- Those of the reached columns that are narrower than bigint.
 CREATE FUNCTION shardid._narrow_columns(columns shardid._column[]) RETURNS shardid._column[]

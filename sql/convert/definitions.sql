@@ -36,8 +36,10 @@ CREATE FUNCTION shardid._definition(catalog regclass, object oid) RETURNS text
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
 BEGIN
-    IF catalog = 'pg_publication_rel'::regclass THEN
-        -- Only from PostgreSQL 15 can one depend on a column, and only then has the catalog these.
+    IF catalog = 'pg_publication_rel'::regclass AND current_setting('server_version_num')::int < 150000 THEN
+        RETURN (SELECT format('ALTER PUBLICATION %I ADD TABLE ONLY %s', pubname, prrelid::regclass)
+                FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid WHERE r.oid = object);
+    ELSIF catalog = 'pg_publication_rel'::regclass THEN
         RETURN (SELECT concat(format('ALTER PUBLICATION %I ADD TABLE ONLY %s', pubname, prrelid::regclass),
                               (SELECT ' (' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')'
                                FROM pg_attribute WHERE attrelid = prrelid AND attnum = ANY (prattrs)),

@@ -57,9 +57,7 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     ), found (catalog, object, depth) AS (
         -- ALTER TABLE itself makes indexes, constraints and defaults again.
         SELECT catalog, object, 1 FROM users
-        WHERE catalog = ANY ('{pg_rewrite,pg_policy,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
-           OR catalog = 'pg_trigger'::regclass
-              AND (SELECT tgname !~ '^~shardid_new_' FROM pg_trigger WHERE oid = object)
+        WHERE catalog = ANY ('{pg_rewrite,pg_policy,pg_trigger,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
            OR catalog = 'pg_class'::regclass AND (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = object)
         UNION
         SELECT u.catalog, u.object, depth + 1 FROM found, shardid._users_of(found.catalog, found.object, NULL::int2) u
@@ -73,6 +71,14 @@ $$;
 CREATE FUNCTION shardid._is_scaffolding(namespace oid) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT (namespace::regnamespace::text ~ '^shardid_(copy|online)_[0-9]+$') IS TRUE
+$$;
+
+-- The schemas that hold the application's objects.
+CREATE FUNCTION shardid._users_schemas() RETURNS SETOF oid
+LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT oid FROM pg_namespace
+    WHERE nspname NOT IN ('pg_catalog', 'pg_toast', 'information_schema', 'shardid')
+      AND NOT shardid._is_scaffolding(oid)
 $$;
 
 -- The table or view that an object is, or is part of.

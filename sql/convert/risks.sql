@@ -1,121 +1,136 @@
--- What a conversion leaves as it is, and may break on a 64-bit key.
+-- What a conversion leaves as it is and may break on a 64-bit key, and the refusal while that stands.
 
--- A name such as UserId as user_id.
-CREATE FUNCTION shardid._snake_case(name name) RETURNS text
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT lower(regexp_replace(name, '([a-z0-9])([A-Z])', '\1_\2', 'g'))
-$$;
+-- The error about types that an SQL function's body gives now, or null. PostgreSQL can check the body of an SQL
+-- function without running it. For other languages it checks only the syntax.
+CREATE FUNCTION shardid._body_error(routine oid, path text) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET check_function_bodies = on AS $$
+BEGIN
+    PERFORM shardid._evaluate(format('SELECT pg_catalog.fmgr_sql_validator(%s::pg_catalog.oid)', routine), path)
+    FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang WHERE p.oid = routine AND lanname = 'sql';
+    RETURN NULL;
+EXCEPTION WHEN undefined_function OR ambiguous_function OR datatype_mismatch OR invalid_function_definition THEN
+    RETURN SQLERRM;
+WHEN syntax_error_or_access_rule_violation OR invalid_schema_name THEN
+    -- No change of type causes these. The function may be meant for another role or search_path.
+    RETURN NULL;
+END $$;
 
--- The integer columns that seem to hold keys without a foreign key. A column is taken to hold a key if its name ends in
--- the key's own, as manager_staff_id does, or in that of its table, or if a column beside it names a type. When a whole
--- schema converts, any _id may.
-CREATE FUNCTION shardid._loose_columns(keys shardid._column[], whole regnamespace)
-RETURNS TABLE (tbl regclass, object text, problem text, cure text)
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    WITH endings AS MATERIALIZED (
-        SELECT k.tbl, ending COLLATE "C" FROM unnest(keys) k (tbl, key) JOIN pg_class c ON c.oid = k.tbl,
-             shardid._snake_case(c.relname) plural,
-             unnest(ARRAY[nullif(shardid._snake_case(k.key), 'id'), plural || '_id', regexp_replace(plural, 's$', '') || '_id',
-                          regexp_replace(plural, 'es$', '') || '_id', regexp_replace(plural, 'ies$', 'y') || '_id']) ending
-    ), loose AS MATERIALIZED (
-        SELECT a.attrelid, a.attnum, a.attname, a.atttypid, c.relnamespace, regexp_replace(shardid._snake_case(a.attname), '_ids$', '_id') AS name
-        FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
-        WHERE c.relkind IN ('r', 'p', 'f') AND c.relnamespace::regnamespace::text !~ '^(pg_|information_schema$|shardid$)'
-          AND a.attnum > 0 AND a.attinhcount = 0 AND a.atttypid = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
-          AND shardid._referred_table(c.oid::regclass, a.attnum) IS NULL AND NOT shardid._is_generated(c.oid::regclass, a.attnum, false)
-          AND (c.oid, a.attname) NOT IN (
-              SELECT r.relation::oid, r.name FROM unnest(shardid._reached_columns(keys)) r)
-          AND NOT shardid._is_scaffolding(c.relnamespace)
-    ), named AS (
-        SELECT attrelid, attnum, min(endings.tbl::text) AS holder
-        FROM loose, string_to_array(name, '_') words, generate_subscripts(words, 1) first
-        JOIN endings ON true WHERE ending = array_to_string(words[first:], '_')
-        GROUP BY attrelid, attnum
-    )
-    SELECT attrelid::regclass, pg_describe_object('pg_class'::regclass, attrelid, attnum),
-           format('column %I of %s may hold keys of %s, and with no foreign key it stays %s',
-                  attname, attrelid::regclass, coalesce(holder, 'any table'), atttypid::regtype),
-           format('If it does, run ALTER TABLE %s ALTER COLUMN %I TYPE %s, or add the foreign key before you convert.',
-                  attrelid::regclass, attname, regexp_replace(atttypid::regtype::text, '^\w+', 'bigint'))
-    FROM loose LEFT JOIN named USING (attrelid, attnum)
-    WHERE holder IS NOT NULL OR name ~ '_id$' AND (relnamespace = whole OR EXISTS (
-        SELECT FROM pg_attribute beside
-        WHERE beside.attrelid = loose.attrelid
-          AND shardid._snake_case(beside.attname) IN (regexp_replace(name, 'id$', 'type'), 'content_type_id')))
-$$;
-
--- The casts and checks that may fail on 64-bit values in a set of columns.
-CREATE FUNCTION shardid._expression_risks(columns shardid._column[])
-RETURNS TABLE (tbl regclass, object text, problem text, cure text)
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT shardid._relation_of(catalog, object), described, format('%s narrows a key in %s', described, narrowing),
-           'Remove the cast, or cast to bigint.'
-    FROM (SELECT * FROM shardid._stored_uses(columns)
-          UNION ALL
-          -- A view on a view is taken to call a key by the name that it has in its table.
-          SELECT catalog, object, shardid._definition(catalog, object), ARRAY(SELECT DISTINCT name FROM unnest(columns))
-          FROM shardid._dependents(columns) WHERE depth > 1) uses,
-         pg_describe_object(catalog, object, 0) described, shardid._integer_cast(definition, names) narrowing
-    -- Functions are read apart, and checks are either tried or listed below.
-    WHERE narrowing IS NOT NULL AND catalog NOT IN ('pg_proc'::regclass, 'pg_constraint'::regclass)
-    UNION
-    -- A policy or a default often reads the present tenant or user from a setting. The default of a key itself is replaced.
-    SELECT shardid._relation_of(catalog, object), described, format('%s may take a key from %s, which cannot hold a new ID', described, origin),
-           'If it does, use bigint there.'
-    FROM shardid._stored_uses(columns), pg_describe_object(catalog, object, 0) described, LATERAL (
-        SELECT 'a cast to ' || type[1] FROM regexp_match(definition, '[)]::(integer|smallint)\M') type
-        WHERE type IS NOT NULL AND shardid._integer_cast(definition, names) IS NULL
-        UNION
-        SELECT 'the result of ' || p.oid::regprocedure FROM pg_depend d JOIN pg_proc p ON (d.refclassid, d.refobjid) = ('pg_proc'::regclass, p.oid)
-        WHERE (d.classid, d.objid) = (catalog, object) AND p.prorettype = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
-    ) narrow (origin)
-    WHERE catalog = 'pg_policy'::regclass
-       OR catalog = 'pg_attrdef'::regclass AND (SELECT shardid._referred_table(adrelid::regclass, adnum) FROM pg_attrdef WHERE oid = object) IS NOT NULL
-    UNION
-    SELECT conrelid::regclass, pg_describe_object('pg_constraint'::regclass, oid, 0),
-           format('check constraint %I of %s tests a key together with other columns', conname, conrelid::regclass),
-           format('See that %s holds for values near 2^62.', pg_get_expr(conbin, conrelid))
-    FROM shardid._column_constraints(columns)
-    WHERE contype = 'c' AND cardinality(conkey) > 1 AND coninhcount = 0 AND conname !~ '^shardid_new_'
-$$;
-
--- A row if a key has values below zero.
-CREATE FUNCTION shardid._negative_keys(tbl regclass, key name, path text)
-RETURNS TABLE (object text, problem text, cure text)
+-- The SQL functions around a set of columns that do not run as things are.
+CREATE FUNCTION shardid._broken_bodies(columns shardid._column[], path text) RETURNS SETOF shardid._risk
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT pg_describe_object('pg_class'::regclass, tbl, attnum), format('table %s has negative keys, down to %s', tbl, lowest),
-           format('The decoders and text forms refuse them. Give those rows new keys, or decode only where %I >= 0.', key)
-    FROM pg_attribute, shardid._evaluate(format('SELECT pg_catalog.min(%I) FROM %s', key, tbl), path) lowest
-    WHERE (attrelid, attname) = (tbl, key) AND lowest::bigint < 0
+    SELECT tbl, described, format('%s no longer runs: %s', described, error), 'Change it, or what it calls, to bigint.',
+           false, NULL::text
+    FROM shardid._functions_near(columns), pg_describe_object('pg_proc'::regclass, routine, 0) described,
+         shardid._body_error(routine, path) error
+    WHERE error IS NOT NULL
 $$;
 
--- All that may break when keys take IDs near the given ones.
-CREATE FUNCTION shardid._risks(keys shardid._column[], ids bigint[], whole regnamespace, path text)
-RETURNS TABLE (tbl regclass, object text, problem text, cure text)
+-- Checks the SQL functions around columns that have been widened for good.
+CREATE FUNCTION shardid._warn_of_broken_bodies(columns shardid._column[], path text) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    WITH held AS (
-        SELECT * FROM shardid._reached_columns(keys) columns
-    ), narrow AS MATERIALIZED (
-        SELECT * FROM shardid._narrow_columns(keys) columns
+    SELECT FROM shardid._broken_bodies(columns, path), shardid._warn(problem, cure)
+$$;
+
+-- The columns that seem to hold keys with no foreign key. A copy of such a column counts as well.
+CREATE FUNCTION shardid._unlinked_columns(job shardid._conversion)
+RETURNS TABLE (unlinked shardid._column, evidence text, likely boolean)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    held shardid._column[] := shardid._reached_columns(job.keys || job.also);
+    more shardid._column[];
+BEGIN
+    FOR round IN 1..10 LOOP
+        more := '{}';
+        FOR unlinked.relation, unlinked.name, evidence, likely IN
+            SELECT DISTINCT ON (relation, name) * FROM (
+                SELECT *, true FROM shardid._copying_columns(held)
+                UNION ALL SELECT * FROM shardid._loose_columns(job, held) WHERE round = 1
+            ) guess (relation, name, evidence, likely) ORDER BY relation, name, guess.likely DESC, guess.evidence
+        LOOP
+            RETURN NEXT;
+            CONTINUE WHEN NOT likely;
+            more := array_append(more, unlinked);
+        END LOOP;
+        EXIT WHEN more = '{}';
+        held := shardid._reached_columns(held || more);
+    END LOOP;
+END $$;
+
+-- All that may break when a conversion's keys take IDs. A column that seems to hold keys is treated as one that does,
+-- so that naming it in `also` brings up nothing new.
+CREATE FUNCTION shardid._risks(job shardid._conversion) RETURNS SETOF shardid._risk
+LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH guesses AS MATERIALIZED (SELECT * FROM shardid._unlinked_columns(job)),
+    sets AS MATERIALIZED (
+        SELECT named, shardid._reached_columns(named) AS held, shardid._narrow_columns(named) AS narrow
+        FROM (SELECT job.keys || job.also || ARRAY(SELECT unlinked FROM guesses WHERE likely)) n (named)
     ), owned AS MATERIALIZED (
         -- These are read, and their checks are run, only for whoever may convert them.
-        SELECT * FROM unnest(keys, ids) k (tbl, key, id) WHERE pg_has_role(shardid._owner_of('pg_class'::regclass, k.tbl::oid), 'USAGE')
+        SELECT tbl, key, @extschema@.id_floor(now(), coalesce(layout, shardid.layout())) AS id
+        FROM shardid._key_layouts(job.keys, job.layout)
+        WHERE pg_has_role(shardid._owner_of('pg_class'::regclass, tbl::oid), 'USAGE')
     )
-    SELECT risk.* FROM held, shardid._function_risks(columns, path) risk
-    UNION SELECT risk.* FROM held, shardid._expression_risks(columns) risk
-    UNION SELECT * FROM shardid._loose_columns(keys, whole)
-    UNION SELECT risk.* FROM owned, shardid._neighbour_risks(tbl, key, id, path) risk
-    UNION SELECT tbl, risk.* FROM owned, shardid._negative_keys(tbl, key, path) risk
+    SELECT attrelid::regclass, pg_describe_object('pg_class'::regclass, attrelid, attnum),
+           concat(format('column %I of %s %s, and with no foreign key it stays %s', attname, attrelid::regclass,
+                         evidence, format_type(atttypid, atttypmod)),
+                  CASE WHEN NOT likely THEN ', but its values are above every key' END, '; it ' || blocker.cause),
+           coalesce(blocker.cure, CASE WHEN fits THEN 'If it holds keys, name it in also.' END,
+                    format('If it holds keys, run ALTER TABLE %s ALTER COLUMN %I TYPE %s.', attrelid::regclass, attname,
+                           CASE atttypid WHEN 'numeric'::regtype THEN 'numeric' ELSE 'text' END)),
+           likely, CASE WHEN likely AND fits AND cause IS NULL THEN format('%s.%I', attrelid::regclass, attname) END
+    FROM guesses JOIN pg_attribute ON (attrelid, attname) = ((unlinked).relation, (unlinked).name)
+    CROSS JOIN shardid._is_narrow(atttypid) fits
+    LEFT JOIN LATERAL (SELECT * FROM shardid._widening_blockers(attrelid::regclass, attnum) WHERE fits LIMIT 1) blocker
+           ON true
+    UNION SELECT risk.* FROM sets, shardid._model_risks(named) risk
+    UNION SELECT risk.* FROM sets, shardid._function_risks(job.keys, held) risk
+    UNION SELECT risk.* FROM sets, shardid._expression_risks(held) risk
+    UNION SELECT risk.* FROM sets, shardid._broken_bodies(held, job.path) risk
+    UNION SELECT risk.*, true, NULL FROM owned, shardid._neighbour_risks(tbl, key, id, job.path) risk
     UNION
-    SELECT relation, 'publication ' || quote_ident(p.pubname), format('logical replication will not widen the subscribers'' copies of %s', relation),
-           'Change their columns to bigint first, or replication stops at the first new ID.'
-    FROM narrow, unnest(columns)
-    JOIN pg_publication_tables p ON format('%I.%I', p.schemaname, p.tablename) = relation::text
+    SELECT relation, 'publication ' || quote_ident(pubname),
+           format('logical replication will not widen the subscribers'' copies of %s', relation),
+           'Change their columns to bigint, or replication stops at the first new ID. Then accept this.', true, NULL
+    FROM sets, unnest(narrow) JOIN pg_publication_tables ON format('%I.%I', schemaname, tablename) = relation::text
     UNION
-    SELECT tbl, object, format('%s belongs to another role, and may fail in sessions that ran it before the conversion', object),
-           format('Right after the conversion, have its owner run %s, or reconnect those sessions.', statement)
-    FROM narrow, shardid._compiled_functions(columns) WHERE NOT allowed
+    SELECT tbl, object,
+           format('%s belongs to another role, and may fail in sessions that ran it before the conversion', object),
+           format('Renew the connections right after the conversion, or have its owner run %s then.', statement),
+           is_trigger, NULL
+    FROM sets, shardid._compiled_functions(narrow) WHERE NOT allowed
+    UNION
+    SELECT tbl, pg_describe_object('pg_class'::regclass, tbl, attnum),
+           format('table %s has negative keys, down to %s', tbl, lowest),
+           format('The decoders and text forms refuse them. Give those rows new keys, or decode only where %I >= 0.',
+                  key), false, NULL
+    FROM owned JOIN pg_attribute ON (attrelid, attname) = (tbl, key),
+         shardid._evaluate(format('SELECT pg_catalog.min(%I) FROM %s', key, tbl), job.path) lowest
+    WHERE lowest::bigint < 0
     ORDER BY 3
+$$;
+
+-- shardid.convert_risks, given the caller's search_path.
+CREATE FUNCTION shardid._convert_risks(schema regnamespace, skip regclass[], path text) RETURNS SETOF shardid._risk
+LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH found AS MATERIALIZED (SELECT * FROM shardid._schema_keys(schema, skip)),
+    chosen AS (SELECT ARRAY(SELECT (tbl, key)::shardid._column FROM found WHERE key IS NOT NULL) AS keys),
+    risks AS MATERIALIZED (
+        SELECT risk.*
+        FROM chosen, shardid._risks((keys, '{}', NULL, NULL, NULL, schema, path, skip)::shardid._conversion) risk),
+    narrow AS MATERIALIZED (
+        SELECT shardid._narrow_columns(
+            keys || ARRAY(SELECT shardid._named_column(also, path) FROM risks WHERE also IS NOT NULL)) AS columns
+        FROM chosen)
+    SELECT tbl, 'table ' || tbl, problem, cure, false, NULL FROM found WHERE key IS NULL
+    UNION ALL
+    SELECT tbl, object, 'the conversion is refused, because ' || problem, cure, true, NULL
+    FROM narrow, shardid._blockers(columns)
+    UNION ALL
+    SELECT tbl, object, format('the conversion is refused, because %s passes %s to %s', object, argument, called),
+           format('Create %s.', needed), true, NULL
+    FROM narrow, shardid._stored_integer_calls(columns)
+    UNION ALL
+    TABLE risks
 $$;
 
 -- Raises a warning from a query.
@@ -125,23 +140,71 @@ BEGIN
     RAISE WARNING USING MESSAGE = problem, HINT = cure;
 END $$;
 
--- shardid.convert_risks, given the caller's search_path.
-CREATE FUNCTION shardid._convert_risks(schema regnamespace, path text)
-RETURNS TABLE (tbl regclass, object text, problem text, cure text)
-LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    WITH found AS MATERIALIZED (SELECT * FROM shardid._schema_keys(schema)),
-    chosen AS (
-        SELECT array_agg((tbl, key)::shardid._column) AS keys,
-               array_agg(@extschema@.id_floor(now(), coalesce(layout, shardid.layout()))) AS ids
-        FROM (SELECT array_agg((tbl, key)::shardid._column) FROM found WHERE key IS NOT NULL) k (keys),
-             shardid._key_layouts(k.keys, NULL::@extschema@.id_layout)
-    ), narrow AS (SELECT columns FROM chosen, shardid._narrow_columns(keys) columns)
-    SELECT tbl, 'table ' || tbl, problem, cure FROM found WHERE key IS NULL
-    UNION ALL
-    SELECT b.tbl, b.object, 'the conversion is refused, because ' || b.problem, b.cure FROM narrow, shardid._blockers(columns) b
-    UNION ALL
-    SELECT c.tbl, c.object, format('the conversion is refused, because %s passes %s to %s', c.object, argument, called), format('Create %s.', needed)
-    FROM narrow, shardid._stored_integer_calls(columns) c
-    UNION ALL
-    SELECT risk.* FROM chosen, shardid._risks(keys, ids, schema, path) risk
+-- A named argument that is an array, as it follows others in a call, or null for an empty one.
+CREATE FUNCTION shardid._array_argument(name text, items text[]) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format(', %s => ARRAY[%s]', name, string_agg(DISTINCT quote_literal(item), ', '))
+    FROM unnest(items) item WHERE item IS NOT NULL HAVING count(*) > 0
 $$;
+
+-- How to get past risks that stop a conversion: the call of `caller` that widens their columns, and what is left then.
+CREATE FUNCTION shardid._way_past(job shardid._conversion, caller text, risks shardid._risk[]) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT concat_ws(E'\n',
+        CASE WHEN count(also) > 0 THEN format(E'This call widens the columns too:\nSELECT * FROM shardid.%s(%s);',
+            caller, concat(
+                quote_literal(coalesce(job.whole::text, job.keys[1].relation::text)),
+                ', ', coalesce(job.shard_id::text, 'NULL'),
+                CASE WHEN job.whole IS NULL THEN ', ' || quote_literal(job.keys[1].name) END,
+                ', layout => ' || quote_literal(job.layout::text),
+                shardid._array_argument('also'::text, array_agg(also)
+                                        || ARRAY(SELECT format('%s.%I', relation, name) FROM unnest(job.also))),
+                shardid._array_argument('skip'::text, job.skip::text[]) || '::regclass[]',
+                shardid._array_argument('accept'::text, job.accept))) END,
+        CASE WHEN count(also) < count(*) THEN format('Cure %s. To pass those that you have reviewed, add%s',
+            CASE count(also) WHEN 0 THEN 'each risk' ELSE 'the other risks' END,
+            ltrim(shardid._array_argument('accept'::text, job.accept || array_agg(object) FILTER (WHERE also IS NULL)),
+                  ',')) END)
+    FROM unnest(risks)
+$$;
+
+-- Refuses a conversion while a risk stops it, and warns of the others. With no `caller`, it warns of all.
+CREATE FUNCTION shardid._check_risks(job shardid._conversion, caller text, subject text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    shown CONSTANT integer := 10;
+    schema CONSTANT regnamespace := (SELECT relnamespace FROM pg_class WHERE oid = job.keys[1].relation);
+    risks shardid._risk[] := ARRAY(SELECT risk FROM shardid._risks(job) risk);
+    -- A tool that changes the models itself says so with this one word, whether or not any is at risk.
+    models CONSTANT boolean := 'models' = ANY (job.accept);
+    unknown text[] := ARRAY(
+        SELECT name FROM unnest(job.accept) name WHERE name <> 'models' EXCEPT SELECT object FROM unnest(risks));
+    standing shardid._risk[];
+BEGIN
+    -- The schema's list may name more than this conversion meets.
+    IF unknown <> '{}' THEN
+        unknown := ARRAY(SELECT unnest(unknown)
+                         EXCEPT SELECT object FROM shardid._convert_risks(schema, NULL::regclass[], job.path));
+    END IF;
+    IF unknown <> '{}' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('accept names %L, which is no risk of %s', unknown[1], subject),
+            HINT = format('Give the object exactly as shardid.convert_risks(%L) does. Leave out what is cured.',
+                          schema);
+    END IF;
+
+    risks := ARRAY(SELECT risk FROM unnest(risks) risk
+                   WHERE (object = ANY (job.accept) OR models AND object ^@ 'model of ') IS NOT TRUE);
+    standing := ARRAY(SELECT risk FROM unnest(risks) risk WHERE stops ORDER BY also IS NOT NULL, problem);
+    IF standing <> '{}' AND caller IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot convert %s while %s', subject, CASE cardinality(standing)
+                             WHEN 1 THEN '1 risk stands' ELSE cardinality(standing) || ' risks stand' END),
+            DETAIL = concat(
+                (SELECT string_agg(shardid._sentence(problem) || ' ' || cure, E'\n') FROM unnest(standing[:shown])),
+                CASE WHEN cardinality(standing) > shown
+                     THEN format(E'\nshardid.convert_risks(%L) lists the others.', schema) END),
+            HINT = shardid._way_past(job, caller, standing);
+    END IF;
+    PERFORM shardid._warn(problem, cure) FROM unnest(risks);
+END $$;

@@ -15,6 +15,12 @@ EXCEPTION WHEN SQLSTATE 'SHDID' THEN
     RETURN result;
 END $$;
 
+-- Whether a constraint is enforced. Before PostgreSQL 18 all are, and the catalog does not say.
+CREATE FUNCTION shardid._is_enforced(constraint_id oid) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT NOT to_jsonb(c) @> '{"conenforced": false}' FROM pg_constraint c WHERE oid = constraint_id
+$$;
+
 -- Refuses a table whose checks or partitions have no room for an ID. Without this, a conversion could succeed and leave
 -- a table that turns every new row away.
 CREATE FUNCTION shardid._check_accepts(tbl regclass, key name, id bigint, path text) RETURNS void
@@ -23,20 +29,29 @@ DECLARE
     probe CONSTANT text := 'SELECT (%s) IS NOT FALSE FROM (SELECT %s::bigint AS %I) new_row';
     key_number int2 := (SELECT attnum FROM pg_attribute WHERE attrelid = tbl AND attname = key);
     rule record;
+    holds boolean;
+    failure text;
 BEGIN
     FOR rule IN
         SELECT conname, pg_get_expr(conbin, conrelid) AS test FROM pg_constraint
-        WHERE conrelid = tbl AND contype = 'c' AND conkey = ARRAY[key_number]
+        WHERE conrelid = tbl AND contype = 'c' AND conkey = ARRAY[key_number] AND shardid._is_enforced(oid)
     LOOP
-        IF NOT shardid._evaluate(format(probe, rule.test, id, key), path)::boolean THEN
+        BEGIN
+            holds := shardid._evaluate(format(probe, rule.test, id, key), path);
+        EXCEPTION WHEN data_exception THEN
+            holds := false;
+            failure := ' It fails with: ' || SQLERRM;
+        END;
+        IF NOT holds THEN
             RAISE check_violation USING
                 MESSAGE = format('check constraint %I of %s would refuse new IDs', rule.conname, tbl),
-                DETAIL = format('They start near %s.', id),
+                DETAIL = format('They start near %s.%s', id, failure),
                 HINT = 'Drop or loosen the constraint first.';
         END IF;
     END LOOP;
 
-    PERFORM FROM pg_partitioned_table WHERE partrelid = tbl AND partstrat <> 'h' AND partnatts = 1 AND partattrs[0] = key_number;
+    PERFORM FROM pg_partitioned_table
+    WHERE partrelid = tbl AND partstrat <> 'h' AND partnatts = 1 AND partattrs[0] = key_number;
     -- Bounds, because a subpartition's constraint also tests the columns of the levels above.
     IF FOUND AND NOT EXISTS (
         SELECT FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid, pg_get_expr(c.relpartbound, c.oid) bound
@@ -51,7 +66,7 @@ BEGIN
 END $$;
 
 -- The checks, partitions and foreign keys that would turn a key's new IDs away. Each of these may be meant, as in a
--- table that only ever refers to old rows, so none is refused.
+-- table that only ever refers to old rows, so each can be accepted.
 CREATE FUNCTION shardid._neighbour_risks(tbl regclass, key name, id bigint, path text)
 RETURNS TABLE (relation regclass, object text, problem text, cure text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -74,15 +89,16 @@ BEGIN
     LOOP
         relation := other.relation;
         object := pg_describe_object('pg_class'::regclass, other.relation, other.number);
-        cure := format('Column %I holds keys of %s, which will be near %s. Make room for them, unless it is meant only for old keys.',
+        cure := format('Column %I holds keys of %s, which will be near %s. '
+                       'Make room for them, unless it is meant only for old keys.',
                        other.column_name, tbl, id);
         BEGIN
             PERFORM shardid._check_accepts(other.relation, other.column_name, id, path);
         EXCEPTION WHEN check_violation THEN
             problem := SQLERRM;
             RETURN NEXT;
-        WHEN undefined_function OR data_exception THEN
-            problem := format('a check or partition bound of %s fails on new IDs: %s', other.relation, SQLERRM);
+        WHEN undefined_function THEN
+            problem := format('a check of %s fails on new IDs: %s', other.relation, SQLERRM);
             RETURN NEXT;
         END;
     END LOOP;

@@ -4,27 +4,23 @@ use std::collections::BTreeSet;
 
 use harness::{Server, output_of};
 
-pub fn server_with_dependents() -> Server {
+fn server_with_dependents() -> Server {
     let server = Server::start();
     server.superuser().run("CREATE ROLE reader; CREATE ROLE deputy ROLE owner");
     server.owner().run(include_str!("dependents.sql"));
     server
 }
 
-/// Each object of the dump. The lines of a table are sorted, if its columns may move.
-pub fn definitions(server: &Server, in_order: bool) -> BTreeSet<String> {
+/// Each object of the dump.
+fn definitions(server: &Server) -> BTreeSet<String> {
     let dump = output_of(server.tool("pg_dump").args(["-U", "postgres", "-s", "-N", "shardid"]));
     let object = |entry: &str| {
-        let mut lines: Vec<&str> = entry
+        let lines: Vec<&str> = entry
             .lines()
             .filter(|line| {
                 !(line.is_empty() || line.starts_with("SET ") || line.contains("restrict "))
             })
             .collect();
-        if !in_order && entry.contains("CREATE TABLE") {
-            lines = lines.iter().map(|line| line.trim_end_matches(',')).collect();
-            lines.sort_unstable();
-        }
         lines.join("\n")
     };
     dump.split("\n--\n-- ").map(object).collect()
@@ -32,7 +28,7 @@ pub fn definitions(server: &Server, in_order: bool) -> BTreeSet<String> {
 
 /// The dump from before a conversion, with the changes that were meant.
 #[track_caller]
-pub fn assert_only_keys_changed(before: &BTreeSet<String>, after: &BTreeSet<String>) {
+fn assert_only_keys_changed(before: &BTreeSet<String>, after: &BTreeSet<String>) {
     let widened = |object: &String| {
         let columns = ["    id ", "    boss ", "    \"User Id\" ", "    who "];
         let widen = |text: String, column| {
@@ -40,6 +36,7 @@ pub fn assert_only_keys_changed(before: &BTreeSet<String>, after: &BTreeSet<Stri
         };
         let in_expressions =
             object.replace("id % 7", "id % (7)::bigint").replace("NULL::integer", "NULL::bigint");
+        let in_expressions = in_expressions.replace("users_id_seq\n    AS integer", "users_id_seq");
         columns.into_iter().fold(in_expressions, widen)
     };
     let expected: BTreeSet<String> = before
@@ -70,6 +67,7 @@ const MORE: &str = r#"
     ALTER TABLE visits ADD PRIMARY KEY (day, who);
     ALTER TABLE visits_1 REPLICA IDENTITY USING INDEX own_key;
     COMMENT ON INDEX "named by hand" IS 'on a partition';
+    CREATE TABLE visits_2 PARTITION OF visits FOR VALUES IN (2);
     COMMENT ON INDEX visits_by_user IS 'on the parent';
     CREATE TRIGGER seen AFTER UPDATE OF who ON visits FOR EACH ROW EXECUTE FUNCTION pass();
     ALTER TABLE visits_1 DISABLE TRIGGER seen;
@@ -81,13 +79,14 @@ const MORE: &str = r#"
 
 #[test]
 fn the_dump_differs_only_in_the_types_and_the_default() {
-    for call in ["convert('users', 5)", "convert_schema('public', 5)"] {
+    let accept = "ARRAY(SELECT 'publication ' || pubname FROM pg_publication)";
+    for call in ["convert('users', 5", "convert_schema('public', 5"] {
         let server = server_with_dependents();
         let mut db = server.owner();
         db.run(MORE);
-        let before = definitions(&server, true);
-        db.run(&format!("SELECT shardid.{call}"));
-        assert_only_keys_changed(&before, &definitions(&server, true));
+        let before = definitions(&server);
+        db.run(&format!("SELECT shardid.{call}, accept => {accept})"));
+        assert_only_keys_changed(&before, &definitions(&server));
         assert_eq!(
             db.text("SELECT matviewname FROM pg_matviews WHERE NOT ispopulated"),
             "unfilled"
@@ -103,9 +102,9 @@ fn a_superuser_leaves_each_object_with_its_owner_and_runs_no_query_of_theirs() {
     server
         .owner()
         .run("CREATE MATERIALIZED VIEW filled_by AS SELECT current_user::text, max(id) FROM users");
-    let before = definitions(&server, true);
+    let before = definitions(&server);
     server.superuser().run("SELECT shardid.convert('users', 5)");
-    assert_only_keys_changed(&before, &definitions(&server, true));
+    assert_only_keys_changed(&before, &definitions(&server));
     assert_eq!(server.owner().text("TABLE filled_by"), "owner|300");
 }
 

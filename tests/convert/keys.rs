@@ -20,7 +20,8 @@ const TABLES: &str = r#"
     CREATE SEQUENCE down INCREMENT -1;
     CREATE TABLE negative (id bigint PRIMARY KEY DEFAULT nextval('down'));
     CREATE DOMAIN positive AS bigint CHECK (VALUE > 0);
-    CREATE TABLE of_domain (id positive PRIMARY KEY DEFAULT nextval('old.counter'));
+    CREATE SEQUENCE up;
+    CREATE TABLE of_domain (id positive PRIMARY KEY DEFAULT nextval('up'));
     CREATE TABLE hashed (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY) PARTITION BY HASH (id);
     CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0);
     CREATE TABLE hashed_1 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 1);
@@ -192,6 +193,7 @@ fn any_shard_and_layout_with_the_extension_in_another_schema() {
         ("NULL", "twitter", 9),
         ("4", "41/13/10@2001-02-03T04:05:06.789Z", 4),
     ] {
+        db.run(&format!("SELECT shardid.allow_layout('{layout}')"));
         let arguments = format!("'public.t', {shard}, layout => '{layout}'");
         assert!(!convert(&mut db, &arguments).is_empty());
         assert_eq!(convert(&mut db, &arguments), [""; 0]);

@@ -8,6 +8,8 @@ use super::convert;
 fn a_column_keeps_its_layout_and_unknown_large_keys_get_a_question() {
     let server = Server::start();
     let mut db = server.owner();
+    db.run("SELECT shardid.allow_layout('41/13/10@2020-02-02')");
+    db.notices();
     db.run("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT next_id(5, '41/13/10@2020-02-02')); INSERT INTO t DEFAULT VALUES");
     let filled = "SELECT shard_id, layout FROM shardid.id_columns WHERE tbl = 't'::regclass";
     convert(&mut db, "'t', 6");

@@ -42,6 +42,10 @@ fn the_page_runs_and_shows_the_real_plan() {
         .collect();
     assert_eq!(output.lines().filter(|line| line.contains('|')).collect::<Vec<_>>(), shown);
     assert_eq!(server.owner().int("INSERT INTO tags DEFAULT VALUES RETURNING id_shard(id)"), 5);
+    let next_is_one_more = "WITH made AS (INSERT INTO orders DEFAULT VALUES RETURNING id)
+        SELECT id = (SELECT max(id) + 1 FROM orders) AND id > 2 ^ 40 FROM made";
+    assert!(server.owner().holds(next_is_one_more));
+    server.owner().run("INSERT INTO shop.swatches VALUES (next_id(5))");
     if Edition::is_native() {
         assert!(server.owner().holds(
         "INSERT INTO invoices (created_at) VALUES (now()) RETURNING id_shard(id) = 5 AND id > (SELECT max(id) FROM invoices)"

@@ -45,7 +45,7 @@ const CASES: &[(&str, &str, &str, &str)] = &[
     ("ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "'t', 5", "42501", "NO FORCE"),
     ("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "'t', 5", "25000", "READ COMMITTED"),
     ("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "'t', 5", "25000", "READ COMMITTED"),
-    ("CREATE TABLE u AS SELECT id_floor(now(), 'discord') id", "'u', 5, 'id', 'tsid'", "22023", "under layout => 'discord'"),
+    ("CREATE TABLE u AS SELECT id_floor(now(), 'discord') id; SELECT shardid.allow_layout('tsid')", "'u', 5, 'id', 'tsid'", "22023", "under layout => 'discord'"),
     ("CREATE TABLE u AS SELECT id_floor(now()) id", "'u', 5, 'id', 'twitter'", "22023", "under layout => 'instagram'"),
     ("CREATE TABLE u AS SELECT id_floor(now(), 'twitter') id", "'u', 5, 'id', 'js53'", "22023", "under layout => 'twitter'"),
     ("CREATE TABLE u AS SELECT 9223372036854775807 id", "'u', 5, 'id'", "22023", "No preset"),

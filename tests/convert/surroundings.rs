@@ -39,19 +39,19 @@ fn the_callers_functions_find_what_they_name_without_a_schema() {
     assert_eq!(db.int("INSERT INTO public.ddl_twin DEFAULT VALUES RETURNING id"), 1);
 }
 
-/// What to create, the arguments, and words of the only warning, if there is one.
+/// What to create, the arguments, and words of the only risk, if there is one.
 #[rustfmt::skip]
-const WARNINGS: &[(&str, &str, Option<&str>)] = &[
+const RISKS: &[(&str, &str, Option<&str>)] = &[
     ("CREATE TABLE r (t_id int REFERENCES t CHECK (t_id > 0))", "'t', 5", None),
     ("CREATE TABLE r (t_id int REFERENCES t CONSTRAINT low CHECK (t_id < 99))", "'t', 5", Some("constraint low of public.r would refuse")),
-    ("CREATE TABLE r (t_id bigint REFERENCES t CHECK (t_id::int > 0))", "'t', 5", Some("public.r fails on new IDs")),
-    ("CREATE TABLE r (t_id bigint REFERENCES t) PARTITION BY RANGE (t_id)", "'t', 5", Some("no partition of public.r")),
+    ("CREATE TABLE r (t_id bigint REFERENCES t CHECK (t_id::int > 0))", "'t', 5", Some("r_t_id_check of public.r would refuse")),
+    ("CREATE TABLE r (t_id bigint REFERENCES t) PARTITION BY RANGE (t_id)", "'t', 5", Some("partition of public.r")),
     ("CREATE TABLE u (id bigint, k int) PARTITION BY LIST (k); CREATE TABLE p PARTITION OF u FOR VALUES IN (1) PARTITION BY RANGE (id);
-      CREATE TABLE low PARTITION OF p FOR VALUES FROM (MINVALUE) TO (9)", "'u', 5, 'id'", Some("no partition of public.p")),
+      CREATE TABLE low PARTITION OF p FOR VALUES FROM (MINVALUE) TO (9)", "'u', 5, 'id'", Some("partition of public.p")),
     ("CREATE TABLE u (id bigint, k int) PARTITION BY LIST (k); CREATE TABLE p PARTITION OF u FOR VALUES IN (1) PARTITION BY RANGE (id);
       CREATE TABLE today PARTITION OF p FOR VALUES FROM (id_floor(now())) TO (id_floor(now() + '1 day'))", "'u', 5, 'id'", None),
     ("CREATE TABLE r (t_id bigint REFERENCES t) PARTITION BY RANGE (t_id);
-      CREATE TABLE late PARTITION OF r FOR VALUES FROM (id_floor(now() + '1 day')) TO (MAXVALUE)", "'t', 5", Some("no partition of public.r")),
+      CREATE TABLE late PARTITION OF r FOR VALUES FROM (id_floor(now() + '1 day')) TO (MAXVALUE)", "'t', 5", Some("partition of public.r")),
     ("CREATE TABLE u (id bigint) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF u DEFAULT;
       CREATE TABLE old PARTITION OF u FOR VALUES FROM (0) TO (9) PARTITION BY RANGE (id)", "'u', 5, 'id'", None),
     ("CREATE TABLE u (id int PRIMARY KEY REFERENCES t)", "'u', 5", Some("refers to public.t")),
@@ -60,18 +60,21 @@ const WARNINGS: &[(&str, &str, Option<&str>)] = &[
 ];
 
 #[test]
-fn it_warns_of_what_else_would_turn_new_ids_away() {
+fn what_else_would_turn_new_ids_away_stops_it() {
     let server = Server::start();
     server.owner().run("CREATE TABLE t (id serial PRIMARY KEY)");
-    for (setup, arguments, words) in WARNINGS {
+    for (setup, arguments, words) in RISKS {
         let mut db = server.owner();
         db.run(&format!(
             "BEGIN; SET LOCAL client_min_messages = error; {setup}; RESET client_min_messages"
         ));
-        assert!(!convert(&mut db, arguments).is_empty());
-        let warnings = db.notices();
-        assert_eq!(warnings.len(), words.iter().len(), "{setup}\n{warnings:?}");
-        assert!(words.is_none_or(|words| warnings[0].contains(words)), "{setup}\n{warnings:?}");
+        if let Some(words) = words {
+            let error = db.fails(&format!("SELECT shardid.convert({arguments})"), "55000");
+            assert!(error.contains("1 risk stands") && error.contains(words), "{setup}\n{error}");
+        } else {
+            assert!(!convert(&mut db, arguments).is_empty());
+            assert_eq!(db.notices(), [""; 0], "{setup}");
+        }
         db.run("ROLLBACK");
     }
 }

@@ -56,7 +56,7 @@ CREATE TABLE wide_0 PARTITION OF wide FOR VALUES WITH (MODULUS 1, REMAINDER 0);
 CREATE TABLE bare (who int REFERENCES users, day int) PARTITION BY LIST (day);
 INSERT INTO wide SELECT id FROM users;
 
-ALTER TABLE users ADD CONSTRAINT unproven CHECK (name > 'user 3') NOT VALID, ADD CHECK (id % 1000 <> -1 - n);
+ALTER TABLE users ADD CONSTRAINT unproven CHECK (name > 'user 3') NOT VALID, ADD CHECK (id % 1000::smallint <> -1 - n);
 COMMENT ON CONSTRAINT unproven ON users IS 'old rows fail it';
 
 CREATE TABLE countries (code text PRIMARY KEY);

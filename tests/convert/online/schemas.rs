@@ -6,7 +6,7 @@ use harness::{Server, Setup, output_of};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::{COPY, SWAP, run_plan};
+use super::{COPY, PLAN, run_plan};
 
 const FEATURES: &str = include_str!("features.sql");
 const ROLES: &str = "CREATE ROLE reader; CREATE ROLE deputy ROLE owner";
@@ -38,7 +38,10 @@ fn assert_both_ways_agree(server: &Server, schema: &str, role: &str) {
         server.connect("owner", way).run(schema);
         let mut db = server.connect(role, way);
         match way {
-            "locked" => db.run("SELECT shardid.convert('users', 5)"),
+            "locked" => db.run(
+                "SELECT shardid.convert('users', 5, accept => ARRAY(
+                     SELECT object FROM shardid.convert_risks('public') WHERE object ^@ 'publication '))",
+            ),
             _ => run_plan(&mut db),
         }
         let dump = objects(server, way);
@@ -80,7 +83,8 @@ fn a_cancel_restores_the_dump() {
     let mut db = server.owner();
     db.run(FEATURES);
     let before = objects(&server, "app");
-    db.run(COPY);
+    let steps = db.rows(PLAN);
+    db.run(&steps[0]);
     db.fails("SELECT shardid.convert('users', 5)", "0A000");
     db.run("SELECT shardid.convert_online_cancel('users')");
     assert_same(&before, &objects(&server, "app"));
@@ -108,9 +112,11 @@ fn the_swap_reads_no_rows() {
     server.superuser().run(ROLES);
     let mut db = server.owner();
     db.run(FEATURES);
-    db.run(COPY);
+    let steps = db.rows(PLAN);
+    db.run(&steps[0]);
     let start = server.log().len();
-    db.run(SWAP);
+    assert!(steps[1].contains("'swap'"));
+    db.run(&steps[1]);
     let log = server.log();
     assert!(log[..start].contains("building index"));
     for work in ["building index", "verifying table", "rewriting table", "validating foreign key"] {
