@@ -106,6 +106,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- Refuses a layout in which a column that names it already holds IDs of the future, as those of an earlier epoch are.
+-- A query runs code of the table's owner, so it reads only the tables of roles that have all the caller's rights.
 CREATE FUNCTION shardid._check_stored_ids(chosen @extschema@.id_layout) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -113,8 +114,9 @@ DECLARE
     highest bigint;
 BEGIN
     FOR holder IN
-        SELECT tbl, column_name FROM shardid.id_columns
-        WHERE layout::text = chosen::text AND has_column_privilege(tbl::oid, column_name::text, 'SELECT')
+        SELECT tbl, column_name FROM shardid.id_columns JOIN pg_class ON oid = tbl::oid
+        WHERE layout::text = chosen::text AND relkind = 'r'
+          AND pg_has_role(relowner, current_user, 'USAGE') AND has_column_privilege(oid, column_name::text, 'SELECT')
     LOOP
         EXECUTE format('SELECT max(%I) FROM ONLY %s', holder.column_name, holder.tbl) INTO highest;
         IF highest >= @extschema@.id_floor(now() + interval '1 day', chosen) THEN
@@ -145,11 +147,13 @@ BEGIN
             DETAIL = format('It lasts from %s to %s.', span.epoch, span.last_time),
             HINT = 'Choose an epoch in the recent past.';
     END IF;
-    names := chosen || names[2:];
 
-    SELECT string_agg(format('The %s makes IDs in layout %s.', name, g.layout), E'\n' ORDER BY name),
-           string_agg(DISTINCT format('shardid.allow_layout(%L)', g.layout), ', ')
-    INTO obstacles, cure FROM shardid._generators() AS g WHERE g.layout <> ALL (names);
+    -- A layout that is computed may well be the present one.
+    SELECT string_agg(format('The %s makes IDs in layout %s.', name, made), E'\n' ORDER BY name),
+           string_agg(DISTINCT format('shardid.allow_layout(%L)', made), ', ')
+    INTO obstacles, cure FROM shardid._generators() AS g, coalesce(g.layout, names[1]) AS made
+    WHERE made <> ALL (chosen || names[2:]);
+    names := chosen || names[2:];
     IF obstacles IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot use layout %s while columns make IDs in another', chosen), DETAIL = obstacles,

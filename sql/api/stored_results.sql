@@ -70,7 +70,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 $$;
 
 -- Each call of a generator, with the layouts that stand near it: in its definition, or in a function that it calls
--- and that returns one. The layout is null if there is none.
+-- and that returns one. The layout is null if there is none, unless it follows the database's.
 CREATE FUNCTION shardid._generators() RETURNS TABLE (kind text, name text, layout text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
@@ -82,7 +82,10 @@ BEGIN
         SELECT e.kind, e.name, e.source, array_agg(c.name) AS callees,
                bool_or((c.name, arguments) IN (('next_id', 0), ('next_id', 1), ('next_id_trigger', 3))) AS names_none,
                bool_or((c.name, arguments) IN (('next_id', 2), ('next_id_trigger', 4))) AS names_one
-        FROM shardid._expressions() AS e, shardid._calls(e.source) AS c
+        -- Another schema's next_id is not ours.
+        FROM shardid._expressions() AS e,
+             replace(replace(e.source, '"', ''), replace('@extschema@.', '"', ''), ' ') AS unqualified,
+             shardid._calls(replace(unqualified, '.next_id', '.other')) AS c
         WHERE e.source ~* 'next_id' GROUP BY e.kind, e.name, e.object, e.source
     LOOP
         kind := caller.kind;
@@ -93,7 +96,7 @@ BEGIN
         END IF;
         CONTINUE WHEN NOT caller.names_one;
 
-        found_any := false;
+        found_any := 'shardid_layout' = ANY (caller.callees);
         FOR typed IN
             SELECT DISTINCT literal[1]
             FROM (SELECT caller.source UNION

@@ -18,6 +18,7 @@ mod tests {
     #[pg_test]
     fn ids_increase() {
         increases("next_id(5)");
+        Spi::run("SELECT shardid.allow_layout('js53')").unwrap();
         increases("next_id(5, 'js53')");
     }
 

@@ -50,18 +50,20 @@ fn stored_times_of_old_keys_are_repaired_or_stop_it() {
     let server = Server::of_release("0.2.0");
     let mut db = server.owner();
     db.run(
-        "CREATE TABLE indexed (id bigint); CREATE INDEX ON indexed (id_time(id));
+        "SET app.passes = on; CREATE TABLE indexed (id bigint); CREATE INDEX ON indexed (id_time(id));
          CREATE TABLE generated (id bigint, made timestamptz GENERATED ALWAYS AS ((id_decode(id)).created_at) STORED);
          CREATE TABLE parted (id bigint) PARTITION BY RANGE (id_time(id, 'instagram'));
          CREATE TABLE early PARTITION OF parted FOR VALUES FROM (MINVALUE) TO ('2012-01-01');
          ALTER TABLE indexed ADD CONSTRAINT timed CHECK (id_time(id) IS NOT NULL);
          CREATE TABLE unharmed (id bigint DEFAULT next_id(5), n int, made timestamptz GENERATED ALWAYS AS (id_time(id)) STORED);
          INSERT INTO unharmed (n) VALUES (1);
+         ALTER TABLE unharmed ADD CHECK (id_time(id) IS NOT NULL AND current_setting('app.passes', true) IS NOT NULL),
+             ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
          INSERT INTO indexed VALUES (next_id(5))",
     );
     db.run("INSERT INTO generated VALUES (7); INSERT INTO indexed VALUES (7); INSERT INTO parted VALUES (7)");
 
-    let refusal = db.fails(&Edition::under_test().update(), "55000");
+    let refusal = server.owner().fails(&Edition::under_test().update(), "55000");
     assert_shows(
         &refusal,
         &[
@@ -84,7 +86,7 @@ fn stored_times_of_old_keys_are_repaired_or_stop_it() {
 #[test]
 fn no_layout_is_chosen_on_a_guess() {
     for contents in [
-        "CREATE TABLE a (id bigint PRIMARY KEY); INSERT INTO a VALUES (next_id(5));
+        "CREATE TABLE a (tenant int, id bigint, PRIMARY KEY (tenant, id)); INSERT INTO a VALUES (1, next_id(5));
          CREATE TABLE b (id bigint DEFAULT next_id(5, 'discord'))",
         "CREATE FUNCTION f(p text) RETURNS int LANGUAGE plpgsql
          AS $$ DECLARE next_id int; BEGIN IF p = 'twitter' THEN RETURN 1; END IF; END $$",

@@ -22,10 +22,11 @@ BEGIN
         AND EXISTS (SELECT FROM shardid._generators() WHERE kind IN ('default', 'trigger'))
         AND NOT EXISTS (SELECT FROM shardid._results_of_layout())
         AND NOT EXISTS (
-            SELECT FROM pg_constraint k JOIN pg_attribute ON attrelid = conrelid AND ARRAY[attnum] = conkey
+            SELECT FROM pg_constraint k JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
             WHERE contype = 'p' AND atttypid = 'bigint'::regtype::oid AND NOT atthasdef AND attidentity = ''
               AND conrelid >= 16384 AND pg_relation_size(conrelid) > 0
-              AND NOT EXISTS (SELECT FROM pg_constraint WHERE (conrelid, conkey, contype) = (k.conrelid, k.conkey, 'f'))
+              AND NOT EXISTS (SELECT FROM pg_constraint WHERE (conrelid, contype) = (k.conrelid, 'f')
+                  AND attnum = ANY (conkey))
               AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = conrelid
                               AND tgfoid = '@extschema@.next_id_trigger()'::regprocedure::oid));
     PERFORM shardid._store_layouts(CASE WHEN is_sole THEN used ELSE 'instagram'::text || others END);
