@@ -2,13 +2,19 @@
 -- That is no member of the extension and lies outside schema shardid, so any dump of the schemas creates it before
 -- any data. It is read and never run. src/backend/layouts.rs reads it for the library.
 
--- pg_get_functiondef sees past the transaction's snapshot, as a cached plan needs.
+-- to_regprocedure and pg_get_functiondef see past the transaction's snapshot, as a cached plan needs.
 CREATE FUNCTION shardid._layouts() RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    holder CONSTANT oid := to_regprocedure('@extschema@.shardid_layouts()');
+    holder oid;
     names text;
 BEGIN
+    IF has_schema_privilege('@extschema@'::regnamespace::oid, 'USAGE') THEN
+        holder := to_regprocedure('@extschema@.shardid_layouts()');
+    ELSE
+        holder := (SELECT oid FROM pg_proc
+                   WHERE (proname, pronargs, pronamespace) = ('shardid_layouts', 0, '@extschema@'::regnamespace::oid));
+    END IF;
     IF holder IS NULL THEN
         RETURN '{instagram}';
     END IF;

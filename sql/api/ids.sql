@@ -13,7 +13,7 @@ CREATE FUNCTION @extschema@.id_time(id bigint) RETURNS timestamptz IMMUTABLE PAR
 -- Written out for instagram, which saves the planner reading that and inlining five functions.
 @plain LANGUAGE sql AS $$
     SELECT CASE WHEN shardid.layout()::pg_catalog.text OPERATOR(pg_catalog.<>) 'instagram'
-                THEN @extschema@.id_time(id, shardid.layout())
+                THEN shardid._id_time(id, shardid._read_layout(shardid.layout()))
                 WHEN id OPERATOR(pg_catalog.>=) 1099511627776
                 THEN shardid._near_timestamp((id OPERATOR(pg_catalog.>>) 23) OPERATOR(pg_catalog.+) 1314220021721)
                 WHEN id OPERATOR(pg_catalog.<) 0 THEN shardid._near_timestamp(shardid._refuse_negative('id', id)) END
