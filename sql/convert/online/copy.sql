@@ -21,7 +21,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- The sequences of a table's identity columns, and those that its columns own.
-CREATE FUNCTION shardid._sequences_of(source regclass)
+CREATE FUNCTION shardid._table_sequences(source regclass)
 RETURNS TABLE (sequence regclass, column_name name, identity "char")
 LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT s.seqrelid::regclass, a.attname, CASE d.deptype WHEN 'i' THEN a.attidentity END
@@ -49,7 +49,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_fl
                           copy, column_name, CASE identity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END,
                           shardid._copy_name(sequence, schema), seqstart, seqincrement, seqmin, seqmax, seqcache,
                           CASE WHEN seqcycle THEN 'CYCLE' END)
-            FROM shardid._sequences_of(source) JOIN pg_sequence ON seqrelid = sequence
+            FROM shardid._table_sequences(source) JOIN pg_sequence ON seqrelid = sequence
             WHERE identity IS NOT NULL ORDER BY column_name)
         || ARRAY(SELECT format('ALTER TABLE %s ALTER %I TYPE %s', copy, attname, shardid._wide_type(atttypid))
                  FROM pg_attribute WHERE attrelid = source AND attname = ANY (names) ORDER BY attnum)

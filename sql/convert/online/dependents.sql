@@ -13,7 +13,7 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE found (catalog, object, depth) AS (
         SELECT 'pg_class'::regclass, tbl::oid, 0 FROM unnest(tables) tbl
         UNION
-        SELECT 'pg_class'::regclass, sequence::oid, 0 FROM unnest(tables) tbl, shardid._sequences_of(tbl)
+        SELECT 'pg_class'::regclass, sequence::oid, 0 FROM unnest(tables) tbl, shardid._table_sequences(tbl)
         WHERE identity IS NOT NULL
         UNION
         SELECT u.catalog, u.object, depth + 1

@@ -17,7 +17,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._index_properties(indexrelid::regclass) FROM pg_index WHERE indrelid = source
     UNION ALL
     SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, source, column_name)
-    FROM shardid._sequences_of(source) WHERE identity IS NULL
+    FROM shardid._table_sequences(source) WHERE identity IS NULL
 $$;
 
 -- The comments and privileges of a table, its columns and its identities' sequences.
@@ -30,7 +30,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                                    acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner),
                                    relowner::regrole)
     ) s (statement)
-    WHERE c.oid = ANY (source || ARRAY(SELECT sequence FROM shardid._sequences_of(source) WHERE identity IS NOT NULL))
+    WHERE c.oid = ANY (source || ARRAY(SELECT sequence FROM shardid._table_sequences(source)
+                                      WHERE identity IS NOT NULL))
     UNION ALL
     SELECT shardid._column_properties(source, attnum) FROM pg_attribute
     WHERE attrelid = source AND attnum > 0 AND NOT attisdropped
@@ -45,7 +46,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN identity IS NULL THEN format('ALTER SEQUENCE %s OWNED BY NONE', sequence)
                 ELSE format('SELECT pg_catalog.setval(%L::regclass, last_value, is_called) FROM %s',
                             shardid._copy_name(sequence, schema), sequence) END
-    FROM shardid._sequences_of(source)
+    FROM shardid._table_sequences(source)
     UNION ALL
     SELECT unnest(ARRAY[
         format('DROP TABLE %s.shardid_log, %s', schema, source),
@@ -105,7 +106,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
                  FROM shardid._table_dependents(tables) WHERE kind = 'view' ORDER BY depth DESC)
         || shardid._table_locks(key_table || shardid._tables_around(tables), 'ACCESS EXCLUSIVE'::text)
         || ARRAY(SELECT format('ALTER SEQUENCE %s OWNER TO %s', sequence, relowner::regrole)
-                 FROM unnest(tables) tbl, shardid._sequences_of(tbl) JOIN pg_class ON oid = sequence)
+                 FROM unnest(tables) tbl, shardid._table_sequences(tbl) JOIN pg_class ON oid = sequence)
 $$;
 
 -- A transaction that has not touched a table yet holds no lock on it, and after the swap it reads the copy with the

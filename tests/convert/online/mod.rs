@@ -10,7 +10,7 @@ use harness::{Connection, Server};
 
 /// The publications are accepted, while a key that must widen makes them a risk.
 const PLAN: &str = "
-    SELECT statement FROM shardid.convert_online_plan('users', 5, accept => ARRAY(
+    SELECT statement FROM shardid.convert_online_plan('users', 5, 'id', accept => ARRAY(
         SELECT 'publication ' || pubname FROM pg_publication WHERE pg_typeof((NULL::users).id) <> 'bigint'::regtype))
     ORDER BY step";
 const COPY: &str = "CALL shardid.convert_online_step('copy', 'users', 5)";

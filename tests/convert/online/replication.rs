@@ -1,6 +1,6 @@
 //! A subscriber loses and repeats no row.
 
-use harness::{Server, Setup, wait_until};
+use harness::{Installation, Server, Setup, wait_until};
 
 use super::writers::{TABLES, convert_under_load, server_with_lanes};
 
@@ -13,7 +13,11 @@ fn assert_subscriber_follows(publication: &str) {
     for table in ["posts", "visits", "old_visits", "new_visits"] {
         here.run(&format!("ALTER TABLE {table} REPLICA IDENTITY FULL"));
     }
-    here.run(&format!("CREATE PUBLICATION p {publication}; ALTER PUBLICATION p OWNER TO owner"));
+    here.run(&format!("CREATE PUBLICATION p {publication}"));
+    // Only a superuser may own a publication of schemas, and the swap leaves that one alone.
+    if !publication.contains("IN SCHEMA") {
+        here.run("ALTER PUBLICATION p OWNER TO owner");
+    }
     there.run(&TABLES.replace("INT", "bigint"));
     there.run(&format!(
         "CREATE SUBSCRIPTION s CONNECTION 'host={} user=postgres dbname=app' PUBLICATION p",
@@ -33,8 +37,11 @@ fn assert_subscriber_follows(publication: &str) {
 }
 
 #[test]
-fn of_listed_tables() {
-    assert_subscriber_follows("FOR TABLE users, posts, visits");
+fn of_each_partition() {
+    assert_subscriber_follows(match Installation::under_test().major() {
+        ..15 => "FOR TABLE users, posts, visits",
+        _ => "FOR TABLES IN SCHEMA public",
+    });
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn assert_both_ways_agree(server: &Server, schema: &str, role: &str) {
         let mut db = server.connect(role, way);
         match way {
             "locked" => db.run(
-                "SELECT shardid.convert('users', 5, accept => ARRAY(
+                "SELECT shardid.convert('users', 5, 'id', accept => ARRAY(
                      SELECT object FROM shardid.convert_risks('public') WHERE object ^@ 'publication '))",
             ),
             _ => run_plan(&mut db),
@@ -58,6 +58,19 @@ fn the_dump_is_that_of_a_conversion_under_a_lock() {
     server.connect("postgres", "postgres").run(ROLES);
     assert_both_ways_agree(&server, include_str!("../dependents.sql"), "owner");
     assert_both_ways_agree(&server, FEATURES, "postgres");
+}
+
+#[test]
+fn and_so_is_that_of_a_partitioned_key() {
+    let schema = "
+        CREATE TABLE users (id serial, day date, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
+        CREATE TABLE users_old PARTITION OF users FOR VALUES FROM (MINVALUE) TO ('2020-01-01');
+        CREATE TABLE users_new PARTITION OF users DEFAULT;
+        CREATE TABLE posts (who int, day date, FOREIGN KEY (who, day) REFERENCES users) PARTITION BY LIST (day);
+        CREATE TABLE posts_all PARTITION OF posts DEFAULT;
+        INSERT INTO users (day) VALUES ('2019-01-01'), ('2021-01-01');
+        INSERT INTO posts TABLE users";
+    assert_both_ways_agree(&Server::start(), schema, "owner");
 }
 
 #[test]
