@@ -4,6 +4,7 @@ pub mod call;
 pub mod catalog;
 pub mod citus;
 pub mod clock;
+pub mod copy;
 pub mod create_sequence;
 pub mod fences;
 pub mod guc;

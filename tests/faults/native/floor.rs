@@ -4,7 +4,7 @@ use std::thread;
 
 use harness::{History, Server, assert_increasing, many_shards, output_of, wait_until};
 
-use crate::faults::advance::{SEND_AHEAD, SHARD};
+use crate::faults::advance::SEND_AHEAD;
 use crate::faults::crash::{Fault, Story};
 
 const OTID: &[&str] = &["otid_generate()"];

@@ -1,6 +1,7 @@
 //! What only the native edition's counters have: shared memory, leases, a sequence for each shard, and
 //! the floor that stands in for it.
 
+mod batched_copy;
 mod first_use;
 mod floor;
 mod marker;
