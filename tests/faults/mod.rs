@@ -13,4 +13,5 @@ mod native;
 pub mod pg_upgrade;
 mod recovery;
 mod replication_switch;
+mod subscriber;
 mod wal_levels;
