@@ -34,7 +34,18 @@ fn storage(relation: &pg_sys::RelationData) -> (pg_sys::RelFileLocator, pg_sys::
     (relation.rd_locator, relation.rd_firstRelfilelocatorSubid)
 }
 
-pub struct Sequence(Relation);
+/// Its one page stays pinned, since a renewal reads it and then writes it.
+pub struct Sequence(Relation, pg_sys::Buffer);
+
+impl Drop for Sequence {
+    fn drop(&mut self) {
+        // After an error, the abort releases it.
+        if !std::thread::panicking() {
+            // SAFETY: pinned by `open`, and not used again.
+            unsafe { pg_sys::ReleaseBuffer(self.1) };
+        }
+    }
+}
 
 impl Sequence {
     pub fn open(schema: Oid, name: &CStr) -> Result<Option<Self>> {
@@ -42,18 +53,17 @@ impl Sequence {
         let Some(relation) = Relation::open(schema, name, pg_sys::RowExclusiveLock) else {
             return Ok(None);
         };
-        let sequence = Self(relation);
         let refuse = |kind, problem, hint| {
             Err(Error::new(kind, format!("shardid.{} {problem}", name.to_string_lossy()))
                 .detail("pg_shardid keeps a counter under that name, and could not keep it safe.")
                 .hint(hint))
         };
-        let class = sequence.0.class();
+        let class = relation.class();
         if class.relkind as u8 != pg_sys::RELKIND_SEQUENCE {
             refuse(Kind::WrongObjectType, "is not a sequence", "Rename it.")
         } else if class.relpersistence as u8 != pg_sys::RELPERSISTENCE_PERMANENT {
             refuse(Kind::WrongState, "is unlogged", "Use ALTER SEQUENCE ... SET LOGGED.")
-        } else if sequence.is_committed() && storage(sequence.0.data()).1 != 0 {
+        } else if relation.data().rd_createSubid == 0 && storage(relation.data()).1 != 0 {
             // A rollback would bring back the old file, without what we write to the new one.
             refuse(
                 Kind::WrongState,
@@ -61,7 +71,9 @@ impl Sequence {
                 "Commit the ALTER SEQUENCE first.",
             )
         } else {
-            Ok(Some(sequence))
+            // SAFETY: a logged sequence has one page.
+            let buffer = unsafe { pg_sys::ReadBuffer(relation.raw, 0) };
+            Ok(Some(Self(relation, buffer)))
         }
     }
 
@@ -129,7 +141,7 @@ impl Sequence {
     ) -> T {
         // SAFETY: `open` saw that this is a sequence, and a sequence has one page with one tuple.
         unsafe {
-            let buffer = pg_sys::ReadBuffer(self.0.raw, 0);
+            let buffer = self.1;
             pg_sys::LockBuffer(buffer, lock_mode.cast_signed());
             let page = pg_sys::BufferGetPage(buffer);
             // From 16, `PageGetItemId` and `PageGetItem` are inline functions that pgrx does not bind.
@@ -150,7 +162,7 @@ impl Sequence {
                 std::ptr::slice_from_raw_parts_mut(tuple, (*item).lp_len() as usize),
                 row,
             );
-            pg_sys::UnlockReleaseBuffer(buffer);
+            pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_UNLOCK.cast_signed());
             result
         }
     }
