@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use super::fence;
 use super::first_use::{self, MAX_SEQUENCES};
 use super::key::CounterKey;
-use super::lease::OpenCounter;
 use super::marks::reached;
+use super::open::OpenCounter;
 use super::server::{LockedDatabase, Server};
 use super::shared::{Counter, Word};
-use super::store::CeilingStore;
 use super::tick::Tick;
 use super::transaction::PreCommitCheck;
 use crate::error::{Error, Kind, Result};
@@ -25,7 +24,7 @@ pub struct Reading {
 
 /// Changes nothing, so it serves on a standby and for any role.
 pub fn read<V: Server>(server: &V, key: CounterKey, counter: &Counter<V::Word>) -> Result<Reading> {
-    let open = OpenCounter::of(server, counter, CeilingStore::open(server, key)?);
+    let open = OpenCounter::peek(server, key, counter)?;
     let locked = open.lock();
     Ok(Reading {
         counter_ms: locked.position().unix_ms(),

@@ -1,8 +1,8 @@
 //! What happens just before a commit or a prepare. An error here turns either into a rollback.
 
 use super::key::CounterKey;
-use super::lease::OpenCounter;
 use super::marks::reached;
+use super::open::OpenCounter;
 use super::server::{CommitLevel, Log, Server};
 use super::shared::Lsn;
 use super::transaction::{Pending, PreCommitCheck, Transaction};

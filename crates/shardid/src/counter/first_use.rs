@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::key::CounterKey;
-use super::lease::OpenCounter;
 use super::marks::reached;
+use super::open::OpenCounter;
 use super::server::{SequenceName, Server};
 use super::store::CeilingStore;
 use crate::error::Result;

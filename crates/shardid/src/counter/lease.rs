@@ -2,11 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::key::CounterKey;
 use super::marks::reached;
 use super::policy::{LEASE_MS, Policy};
-use super::recovery;
-use super::server::{LockedDatabase, Sequence, SequenceName, Server};
+use super::server::{LockedDatabase, Sequence};
 use super::shared::{Counter, Lease, Lsn, Word};
 use super::store::{CeilingStore, Written};
 use super::tick::Tick;
@@ -18,49 +16,6 @@ pub struct LockedCounter<'a, W, S, D> {
     pub counter: &'a Counter<W>,
     pub store: &'a CeilingStore<S>,
     pub database: D,
-}
-
-/// One counter with its sequences open, before its database is locked.
-pub struct OpenCounter<'a, V: Server> {
-    server: &'a V,
-    pub counter: &'a Counter<V::Word>,
-    pub store: CeilingStore<V::Sequence>,
-}
-
-impl<'a, V: Server> OpenCounter<'a, V> {
-    /// Only to be looked at, since it may still lack the margin of a recovery.
-    pub(super) fn of(
-        server: &'a V,
-        counter: &'a Counter<V::Word>,
-        store: CeilingStore<V::Sequence>,
-    ) -> Self {
-        Self { server, counter, store }
-    }
-
-    /// Not on a standby.
-    pub fn new(server: &'a V, key: CounterKey, counter: &'a Counter<V::Word>) -> Result<Self> {
-        let open = Self::of(server, counter, CeilingStore::open(server, key)?);
-        recovery::add_margin_if_due(server, &open)?;
-        Ok(open)
-    }
-
-    pub fn find(server: &'a V, key: CounterKey) -> Result<Self> {
-        Self::new(server, key, server.counter(key)?)
-    }
-
-    /// With a sequence of its own, which this may wait for another transaction to create.
-    pub fn create(server: &'a V, key: CounterKey) -> Result<Self> {
-        let open = Self::find(server, key)?;
-        if open.store.has_own() {
-            return Ok(open);
-        }
-        server.create(SequenceName::Own(key))?;
-        Self::new(server, key, open.counter)
-    }
-
-    pub fn lock(&self) -> LockedCounter<'_, V::Word, V::Sequence, impl LockedDatabase<V::Word>> {
-        LockedCounter { counter: self.counter, store: &self.store, database: self.server.lock() }
-    }
 }
 
 impl<W: Word, S: Sequence, D: LockedDatabase<W>> LockedCounter<'_, W, S, D> {

@@ -19,6 +19,7 @@ pub mod issue;
 pub mod key;
 pub mod lease;
 pub mod marks;
+mod open;
 pub mod policy;
 mod recovery;
 pub mod renew;

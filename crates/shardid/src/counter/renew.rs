@@ -3,8 +3,8 @@
 use super::fence;
 use super::first_use;
 use super::key::CounterKey;
-use super::lease::OpenCounter;
 use super::marks::reached;
+use super::open::OpenCounter;
 use super::rule::Rule;
 use super::server::{Fence, LockedDatabase, Server};
 use super::shared::Counter;
