@@ -120,21 +120,24 @@ fn with_the_triggers_disabled_nothing_pretends_to_stop_a_shard() {
     }
 }
 
-/// A subscription fires no statement trigger once its first copy is done.
 #[test]
-fn a_fence_that_logical_replication_brings_stops_the_shard() {
+fn a_subscriber_keeps_its_own_settings() {
     let publisher = sql_server(Setup { settings: &["wal_level = logical"], ..Setup::default() });
     let subscriber = sql_server(Setup::default());
-    publisher.superuser().run("CREATE PUBLICATION fences FOR TABLE shardid.fences");
-    let mut db = subscriber.superuser();
-    db.run(&format!(
-        "CREATE SUBSCRIPTION fences CONNECTION 'host={} user=postgres dbname=app'
-         PUBLICATION fences WITH (copy_data = false)",
+    let (mut old, mut new) = (publisher.superuser(), subscriber.superuser());
+    for (db, shards) in [(&mut old, "0-3"), (&mut new, "4-7")] {
+        db.run(&format!("CREATE TABLE t (n int); SELECT shardid.configure('shards', '{shards}')"));
+    }
+    old.run("CREATE PUBLICATION everything FOR ALL TABLES");
+    new.run(&format!(
+        "CREATE SUBSCRIPTION everything CONNECTION 'host={} user=postgres dbname=app'
+         PUBLICATION everything WITH (copy_data = false)",
         publisher.dir().display()
     ));
-    publisher.owner().run("CALL shardid.release(5, NULL)");
-    wait_until("the fence arrives", || db.holds("SELECT EXISTS (TABLE shardid.fences)"));
-    assert_shows(&subscriber.owner().fails("SELECT next_id(5)", "55000"), &["fenced"]);
+    old.run("SELECT shardid.configure('shards', '0-1'), shardid.configure('shard_id', '1')");
+    old.run("INSERT INTO t VALUES (1)");
+    wait_until("the subscriber has caught up", || new.holds("SELECT EXISTS (TABLE t)"));
+    assert_eq!(new.rows("TABLE shardid.settings"), ["shards|4-7"]);
 }
 
 /// It holds the locks of all the sequences, so none of them brings it the new definitions.

@@ -195,10 +195,10 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Makes every change of the fences and the settings compile them.
+-- Makes every change of the fences and the settings compile them, and makes a subscription leave both alone.
 CREATE FUNCTION shardid._enable_triggers() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER compile_row;
-    ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile;
+    ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER skip_replicated;
+    ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER skip_replicated;
 $$;
 
 --since 0.3.0
@@ -207,10 +207,9 @@ CREATE TRIGGER compile AFTER INSERT OR UPDATE OF shard_id, fenced OR DELETE OR T
 --since 0.3.0
 CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.settings
     EXECUTE FUNCTION shardid._compile_trigger();
--- A subscription fires only row triggers.
 --since 0.3.0
-CREATE TRIGGER compile_row AFTER INSERT OR UPDATE OR DELETE ON shardid.fences
-    FOR EACH ROW EXECUTE FUNCTION shardid._compile_trigger();
+CREATE TRIGGER skip_replicated BEFORE INSERT OR UPDATE OR DELETE ON shardid.settings
+    FOR EACH ROW EXECUTE FUNCTION shardid._skip_replicated();
 
 -- Refuses to change fences or settings that might not be compiled.
 CREATE FUNCTION shardid._require_trigger(tbl regclass) RETURNS void
