@@ -30,13 +30,21 @@ BEGIN
             shardid._check_trigger_column(TG_RELID, TG_ARGV[1], false);
 
     EXECUTE format('SELECT ($1).%I, ($1).%I::bigint', TG_ARGV[0], TG_ARGV[1]) INTO id, parent USING NEW;
-    -- A row that is being restored or moved keeps its ID.
-    IF id IS NOT NULL THEN
+    IF parent >= shardid._first_id(layout) THEN
+        shard := shardid._id_shard(parent, layout);
+    END IF;
+    -- A row that is being restored or moved keeps its ID. One from a default would lie apart from its parent.
+    IF id >= shardid._first_id(layout) AND (id >> layout.sequence_bits) & layout.max_shard <> shard
+       AND (SELECT atthasdef FROM pg_attribute WHERE (attrelid, attname) = (TG_RELID, TG_ARGV[0]::name))
+    THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the default of column %s keeps a row from its parent''s shard',
+                             shardid._quote(TG_ARGV[0])),
+            HINT = 'The trigger fills only a null ID. Run ALTER TABLE ... ALTER COLUMN ... DROP DEFAULT.';
+    ELSIF id IS NOT NULL THEN
         RETURN NEW;
     ELSIF layout.name <> ALL (shardid._layouts()) THEN
         PERFORM shardid._refuse_layout(layout.name::@extschema@.id_layout);
-    ELSIF parent >= shardid._first_id(layout) THEN
-        shard := shardid._id_shard(parent, layout);
     END IF;
     id := shardid._next_id(shard, layout);
     RETURN jsonb_populate_record(NEW, jsonb_build_object(TG_ARGV[0]::name, id));

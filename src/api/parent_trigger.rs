@@ -22,6 +22,15 @@ fn default_shard(typed: &CStr, layout: Layout) -> Result<Shard> {
     })
 }
 
+fn in_the_way(column: &CStr) -> Error {
+    let column = quote(&column.to_string_lossy());
+    Error::new(
+        Kind::WrongState,
+        format!("the default of column {column} keeps a row from its parent's shard"),
+    )
+    .hint("The trigger fills only a null ID. Run ALTER TABLE ... ALTER COLUMN ... DROP DEFAULT.")
+}
+
 #[pg_extern(sql = false)]
 fn next_id_parent_trigger<'fcx>(call: TriggerCall<'fcx>) -> Outcome {
     or_raise(|| {
@@ -44,14 +53,18 @@ fn next_id_parent_trigger<'fcx>(call: TriggerCall<'fcx>) -> Outcome {
         };
         let default = default_shard(default, layout)?;
         let (id, parent) = (row.id_column(id_name)?, row.integer_column(parent_name)?);
-        // A row that is being restored or moved keeps its ID.
-        if id.value.is_some() {
-            return Ok(row.unchanged());
-        }
         let shard = match parent.value.filter(|parent| *parent >= layout.first_id()) {
             Some(parent) => layout.shard(layout.decode(parent)?.shard.into())?,
             None => default,
         };
-        Ok(row.with_id(id, generate::next_id(shard, layout)?))
+        // A row that is being restored or moved keeps its ID. One from a default would lie apart from its parent.
+        let is_apart = |given| {
+            given >= layout.first_id() && layout.shard_field(given) != i64::from(shard.number())
+        };
+        match id.value {
+            Some(given) if is_apart(given) && row.has_default(&id) => Err(in_the_way(id_name)),
+            Some(_) => Ok(row.unchanged()),
+            None => Ok(row.with_id(id, generate::next_id(shard, layout)?)),
+        }
     })
 }

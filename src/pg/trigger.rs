@@ -117,6 +117,12 @@ impl<'fcx> NewRow<'fcx> {
         }
     }
 
+    pub fn has_default(self, column: &Column) -> bool {
+        // SAFETY: the descriptor outlives the call, and this takes no reference to it.
+        let columns = unsafe { pgrx::PgTupleDesc::from_pg_unchecked(self.columns()) };
+        columns.get(column.number as usize - 1).is_some_and(|attribute| attribute.atthasdef)
+    }
+
     pub fn unchanged(self) -> Outcome {
         Outcome(self.0.tg_trigtuple)
     }
