@@ -57,7 +57,8 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     ), found (catalog, object, depth) AS (
         -- ALTER TABLE itself makes indexes, constraints and defaults again.
         SELECT catalog, object, 1 FROM users
-        WHERE catalog = ANY ('{pg_rewrite,pg_policy,pg_trigger,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
+        WHERE catalog = ANY (
+            '{pg_rewrite,pg_policy,pg_trigger,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
            OR catalog = 'pg_class'::regclass AND (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = object)
         UNION
         SELECT u.catalog, u.object, depth + 1 FROM found, shardid._users_of(found.catalog, found.object, NULL::int2) u

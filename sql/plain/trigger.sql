@@ -9,7 +9,8 @@ BEGIN
         RAISE undefined_column USING MESSAGE = format('column %s does not exist', shardid._quote(column_name));
     ELSIF declared = 'bigint'::regtype OR NOT is_id AND declared = ANY ('{smallint,integer}'::regtype[]) THEN
         RETURN;
-    ELSIF is_id OR shardid._base_type(declared::oid) <> ALL ('{smallint,integer,bigint}'::regtype[]) THEN
+    -- A domain has the output function of the type under it.
+    ELSIF is_id OR (SELECT typoutput::text !~ '^int[248]out$' FROM pg_type WHERE oid = declared::oid) THEN
         RAISE datatype_mismatch USING
             MESSAGE = format('column %s is of type %s', shardid._quote(column_name), declared),
             DETAIL = format('It must be %s.', CASE WHEN is_id THEN 'bigint' ELSE 'smallint, integer or bigint' END);

@@ -107,3 +107,13 @@ fn every_public_object_has_a_comment_and_every_function_its_labels() {
         "v"
     );
 }
+
+#[test]
+fn the_core_calls_nothing_that_only_the_full_file_has() {
+    let server = bare_server();
+    let mut db = server.owner();
+    db.run(&std::fs::read_to_string(harness::sql_file("-core")).unwrap());
+    let missing = "SELECT DISTINCT called[1] FROM pg_proc, regexp_matches(prosrc, 'shardid[.](_\\w+)[(]', 'g') AS called
+                   WHERE called[1] NOT IN (SELECT proname::text FROM pg_proc)";
+    assert_eq!(db.text(missing), "");
+}
