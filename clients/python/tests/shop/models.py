@@ -20,5 +20,5 @@ class Photo(models.Model):
 
 
 class Note(models.Model):
-    photo = models.ForeignKey(Photo, models.CASCADE, null=True)
+    photo = models.ForeignKey(Photo, models.CASCADE, null=True, db_constraint=False)
     author = models.ForeignKey(User, models.DO_NOTHING, null=True)
