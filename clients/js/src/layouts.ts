@@ -50,7 +50,8 @@ export function parseLayout(text: string): Layout {
 function readEpoch(typed: Input, text: string): number {
   const isNumber = /^\d+$/.test(text);
   const unixMs = isNumber ? Number(text) : readTimestamp(text);
-  if (Number.isNaN(unixMs)) throw typed.invalid("the epoch is a date, a timestamp with an offset, or Unix milliseconds");
+  if (Number.isNaN(unixMs))
+    throw typed.invalid("the epoch is a date, a timestamp with an offset, or Unix milliseconds");
   if (isNumber && ((unixMs > 0 && unixMs < Date.UTC(1980, 0)) || (unixMs >= 19e12 && unixMs < 21e12))) {
     throw typed.invalid("the epoch looks like seconds, or a date in one number: write YYYY-MM-DD");
   }

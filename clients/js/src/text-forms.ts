@@ -7,7 +7,9 @@ export const URL_SAFE = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz012
 
 export function spell(alphabet: string, number: bigint, length: number): string {
   const radix = BigInt(alphabet.length);
-  return Array.from({ length }, (_, n) => alphabet[Number((number / radix ** BigInt(length - 1 - n)) % radix)]).join("");
+  return Array.from({ length }, (_, n) => alphabet[Number((number / radix ** BigInt(length - 1 - n)) % radix)]).join(
+    "",
+  );
 }
 
 export function read(alphabet: string, typed: Input, code: string, shortest: number, longest = shortest): bigint {
@@ -38,7 +40,9 @@ export function within63Bits(typed: Input, number: bigint): string {
 export function checkPrefix(prefix: string): void {
   if (typeof prefix !== "string") throw new TypeError(`a prefix is a string, not ${typeof prefix}`);
   if (!/^[a-z]([a-z_]{0,30}[a-z])?$/.test(prefix)) {
-    throw new ShardIdError(`invalid prefix ${JSON.stringify(prefix.slice(0, 64))}: a prefix is 1 to 32 of a-z and inner _`);
+    throw new ShardIdError(
+      `invalid prefix ${JSON.stringify(prefix.slice(0, 64))}: a prefix is 1 to 32 of a-z and inner _`,
+    );
   }
 }
 

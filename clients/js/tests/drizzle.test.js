@@ -43,7 +43,9 @@ test("IDs are exact strings, or else refused", async (t) => {
   assert.ok(album);
   const captions = Array.from({ length: 5000 }, (_, n) => ({ albumId: album.id, caption: String(n) }));
   const inserted = await db.insert(photos).values(captions).returning();
-  const { rows } = await pool.query('SELECT id::text, album_id::text AS "albumId", caption FROM photos ORDER BY photos.id');
+  const { rows } = await pool.query(
+    'SELECT id::text, album_id::text AS "albumId", caption FROM photos ORDER BY photos.id',
+  );
   assert.equal(JSON.stringify(inserted), JSON.stringify(rows));
   const rounded = JSON.parse(album.id);
   await assert.rejects(async () => await db.select().from(albums).where(orm.eq(albums.id, rounded)), /no exact ID/);
@@ -54,7 +56,9 @@ test("IDs are exact strings, or else refused", async (t) => {
     const nested = await Reflect.get(drizzle(config).query, "photos").findFirst({ with: { album: true } });
     assert.deepEqual(nested.album, album);
   } else {
-    const links = orm.relations(photos, ({ one }) => ({ album: one(albums, { fields: [photos.albumId], references: [albums.id] }) }));
+    const links = orm.relations(photos, ({ one }) => ({
+      album: one(albums, { fields: [photos.albumId], references: [albums.id] }),
+    }));
     const { query } = drizzle({ client: pool, schema: { albums, photos, links } });
     await assert.rejects(query.photos.findFirst({ with: { album: true } }), /arrived as a rounded number/);
     const cured = await query.photos.findFirst({
@@ -84,6 +88,8 @@ test("after schema shardid is lost, installing again starts above the stored IDs
     await pool.query("DROP SCHEMA shardid CASCADE");
   }
   await install(pool);
-  const { rows } = await pool.query("INSERT INTO albums DEFAULT VALUES RETURNING id > (SELECT max(id) FROM albums) AS above");
+  const { rows } = await pool.query(
+    "INSERT INTO albums DEFAULT VALUES RETURNING id > (SELECT max(id) FROM albums) AS above",
+  );
   assert.deepEqual(rows, [{ above: true }]);
 });

@@ -23,7 +23,9 @@ async function outcome(call, values) {
 }
 
 test("every vector", async () => {
-  const lines = readFileSync(new URL("../../vectors.jsonl", import.meta.url), "utf8").trim().split("\n");
+  const lines = readFileSync(new URL("../../vectors.jsonl", import.meta.url), "utf8")
+    .trim()
+    .split("\n");
   assert.ok(lines.length > 100);
   for (const line of lines) {
     const [call, ...values] = JSON.parse(line);
@@ -53,5 +55,6 @@ test("OTIDs have their time and 22 random bits", () => {
   const otids = Array.from({ length: 200 }, () => BigInt(shardid.makeOtid(time)));
   for (const otid of otids) assert.deepEqual(shardid.otidTime(otid), time);
   for (let bit = 0n; bit < 22n; bit++) assert.equal(new Set(otids.map((otid) => (otid >> bit) & 1n)).size, 2);
-  for (const unixMs of [-1, 2 ** 41, NaN]) assert.throws(() => shardid.makeOtid(new Date(unixMs)), shardid.ShardIdError);
+  for (const unixMs of [-1, 2 ** 41, NaN])
+    assert.throws(() => shardid.makeOtid(new Date(unixMs)), shardid.ShardIdError);
 });

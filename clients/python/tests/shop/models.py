@@ -21,4 +21,4 @@ class Photo(models.Model):
 
 class Note(models.Model):
     photo = models.ForeignKey(Photo, models.CASCADE, null=True, db_constraint=False)
-    author = models.ForeignKey(User, models.DO_NOTHING, null=True)
+    author = models.ForeignKey(User, models.DO_NOTHING, null=True, db_constraint=False)

@@ -31,7 +31,8 @@ class ShardIdConfig(AppConfig):
 def install_for_models(using: str, **_: Any) -> None:
     """Comes before every migration, so that their order across apps does not matter."""
     connection = connections[using]
-    fields = (model._meta.auto_field for model in apps.get_models(include_auto_created=True))
+    models = apps.get_models(include_auto_created=True)
+    fields: list[object] = [model._meta.auto_field for model in models]
     keys = [
         field
         for field in fields
