@@ -75,9 +75,10 @@ def conversion(
     """The call that converts a table, or that lists the statements which convert it online."""
     arguments = [literal(table), "NULL" if shard is None else str(operator.index(shard))]
     arguments += [literal(column), literal(layout) if layout else "NULL"]
-    for name, values in ("also", also), ("accept", accept):
-        if isinstance(values, str):
-            raise TypeError(f"{name} is a list: write {name}=[{values!r}]")
+    if isinstance(also, str) or isinstance(accept, str):
+        raise TypeError("also and accept are lists: put the name in brackets")
+    # The migration changes the models too, so their width is no risk.
+    for name, values in ("also", also), ("accept", [*accept, "models"]):
         if values:
             arguments.append(f"{name} => ARRAY[{', '.join(map(literal, values))}]")
     call = ", ".join(arguments)
