@@ -24,6 +24,18 @@ jobs:
           path: dist/pg_shardid-*
           if-no-files-found: error
 
+  clients:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
+      - run: make clients
+      - uses: actions/upload-artifact@v7
+        with:
+          name: clients
+          path: dist/*
+          if-no-files-found: error
+
   package:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
@@ -65,7 +77,7 @@ jobs:
           if-no-files-found: error
 
   draft:
-    needs: [test, sql, package, image]
+    needs: [test, sql, clients, package, image]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -73,7 +85,7 @@ jobs:
       - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
-      - run: sha256sum -- *.deb *.tar.gz *.tar *.sql >SHA256SUMS
+      - run: sha256sum -- *.deb *.tar.gz *.whl *.tgz *.tar *.sql >SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*
         env:
           GH_TOKEN: ${{ github.token }}
