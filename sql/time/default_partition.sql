@@ -30,21 +30,49 @@ BEGIN
           @extschema@.id_floor(date_trunc(period, now()), layout);
 END $$;
 
--- Why moving rows out of the default partition could lose some, or null.
-CREATE FUNCTION shardid._why_rows_stay(default_part regclass) RETURNS text
-LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+-- Whether another transaction holds a snapshot for two more seconds. It would see moved rows in their old partition,
+-- and look for them in the new one. A statement's snapshot is soon gone, and one who waits for us has read no row.
+CREATE FUNCTION shardid._snapshot_lingers() RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    holders text[];
+BEGIN
+    FOR attempt IN 1..40 LOOP
+        PERFORM pg_stat_clear_snapshot();
+        holders := ARRAY(
+            SELECT virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE virtualxid = virtualtransaction AND (holders IS NULL OR virtualxid = ANY (holders))
+              AND datname = current_database() AND usesysid IS NOT NULL AND backend_xmin IS NOT NULL
+              AND pid <> pg_backend_pid() AND pg_backend_pid() <> ALL (pg_blocking_pids(pid)));
+        EXIT WHEN holders = '{}';
+        PERFORM pg_sleep(0.05);
+    END LOOP;
+    RETURN holders <> '{}';
+END $$;
+
+-- Why rows cannot safely be moved out of the default partition, with the cure, or null.
+CREATE FUNCTION shardid._why_rows_stay(tbl regclass, default_part regclass) RETURNS text
+LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('A move would run the table''s checks and index expressions with your rights. Connect as %s.',
+                  relowner::regrole)
+    FROM pg_class WHERE oid = tbl::oid AND NOT pg_has_role(relowner, current_user, 'MEMBER')
+    UNION ALL
     SELECT 'Above READ COMMITTED, a new foreign key could go unseen. Run it at that level.'
     WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
     UNION ALL
     SELECT format('%s is a foreign table. Move them yourself.', relid)
     FROM pg_partition_tree(default_part) JOIN pg_class ON oid = relid WHERE relkind = 'f'
     UNION ALL
-    SELECT format('Publication %I would send only half of their move. Move them yourself.', pubname)
+    SELECT format('Publication %I would send only half of their move. Have it publish both inserts and deletes of %s, '
+                  'with publish_via_partition_root, or move them yourself.', pubname, tbl)
     FROM pg_publication JOIN pg_publication_tables USING (pubname)
-    WHERE pubinsert <> pubdelete AND (schemaname, tablename) IN (
-        SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE c.oid IN (SELECT pg_partition_ancestors(default_part)
-                        UNION SELECT relid FROM pg_partition_tree(default_part)))
+    JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON (relnamespace, relname) = (n.oid, tablename)
+    WHERE pubdelete AND c.oid IN (SELECT relid FROM pg_partition_tree(default_part))
+       OR pubinsert <> pubdelete AND c.oid IN (SELECT pg_partition_ancestors(default_part)
+                                               UNION SELECT relid FROM pg_partition_tree(default_part))
+    UNION ALL
+    SELECT 'A transaction with an older snapshot would miss them. Run it again when that has ended.'
+    WHERE shardid._snapshot_lingers()
     LIMIT 1
 $$;
 
@@ -92,33 +120,41 @@ $$;
 CREATE FUNCTION shardid._moving_rows(tbl regclass, default_part regclass, names text[], ranges int8range[]) RETURNS text
 LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH reactions AS (SELECT * FROM shardid._reactions(default_part) ORDER BY suspend),
+    -- Forced row security would hide rows from the DELETE, and from the check of a foreign key that is made again.
+    forced AS (
+        SELECT oid::regclass FROM pg_class
+        WHERE relforcerowsecurity AND oid IN (SELECT pg_partition_ancestors(default_part)) ORDER BY 1
+    ),
     above AS (SELECT pg_partition_ancestors(tbl)::oid),
     parts AS (
         SELECT name, ids,
-               format('%1$I >= %2$s AND %1$I < %3$s', shardid._range_key(tbl), lower(ids), upper(ids)) AS rows
+               format('%1$I OPERATOR(pg_catalog.>=) %2$s AND %1$I OPERATOR(pg_catalog.<) %3$s',
+                      shardid._range_key(tbl), lower(ids), upper(ids)) AS rows
         FROM unnest(names, ranges) parts (name, ids)
     )
     SELECT concat_ws('; ',
         format('LOCK TABLE %s', tbl),
         (SELECT string_agg(suspend, '; ') FROM reactions),
-        CASE WHEN own.relforcerowsecurity THEN format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY', default_part) END,
+        (SELECT string_agg(format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY', oid), '; ') FROM forced),
         format('CREATE UNLOGGED TABLE %s AS WITH moved AS (DELETE FROM %s WHERE %s RETURNING %s) TABLE moved',
                holder, default_part, (SELECT string_agg(rows, ' OR ') FROM parts), columns),
-        CASE WHEN own.relforcerowsecurity THEN format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', default_part) END,
         (SELECT string_agg(shardid._new_partition(tbl, name, ids), '; ') FROM parts),
+        -- The table's checks may call functions that rely on it.
+        'SET LOCAL search_path TO DEFAULT',
         (SELECT string_agg(format('INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM %3$s WHERE %4$s',
                                   name, columns, holder, rows), '; ') FROM parts),
+        'SET LOCAL search_path = pg_catalog, pg_temp',
         -- A table cannot be altered while checks of its rows are waiting.
         (SELECT string_agg(format('SET CONSTRAINTS %1$s.%2$I IMMEDIATE; SET CONSTRAINTS %1$s.%2$I DEFERRED',
                                   connamespace::regnamespace, conname), '; ' ORDER BY conname)
          FROM pg_constraint
          WHERE conrelid IN (TABLE above) AND confrelid NOT IN (TABLE above)
            AND contype = 'f' AND condeferred AND conparentid = 0),
-        (SELECT string_agg(shardid._protection(tbl, NULL::regclass, name), '; ') FROM parts),
         format('DROP TABLE %s', holder),
-        (SELECT string_agg(resume, '; ') FROM reactions))
-    FROM pg_class own, shardid._partition_name(tbl, '_moving'::text, names) holder,
+        (SELECT string_agg(resume, '; ') FROM reactions),
+        (SELECT string_agg(format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', oid), '; ') FROM forced),
+        (SELECT string_agg(shardid._protection(tbl, NULL::regclass, name), '; ') FROM parts))
+    FROM shardid._partition_name(tbl, '_moving'::text, names) holder,
          (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
           WHERE attrelid = tbl::oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') stored (columns)
-    WHERE own.oid = default_part::oid
 $$;

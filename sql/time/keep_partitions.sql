@@ -54,6 +54,10 @@ DECLARE
     occupied_names text[];
     occupied_ranges int8range[];
     cause text;
+    marker regclass;
+    expired regclass;
+    referrers regclass[];
+    hidden regclass;
 BEGIN
     FOR start, missing IN
         SELECT since, gap
@@ -77,7 +81,10 @@ BEGIN
     END LOOP;
 
     IF occupied_names IS NOT NULL THEN
-        cause := shardid._why_rows_stay(default_part);
+        -- Until the rows have moved, the partition before them stays: it is what marks their periods as missed.
+        marker := (SELECT part FROM shardid._whole_periods(tbl, period, layout)
+                   WHERE since <= @extschema@.id_time(lower(occupied_ranges[1]), layout) ORDER BY since DESC LIMIT 1);
+        cause := shardid._why_rows_stay(tbl, default_part);
         IF cause IS NULL THEN
             RETURN QUERY SELECT shardid._moving_rows(tbl, default_part, occupied_names, occupied_ranges);
         ELSE
@@ -93,16 +100,25 @@ BEGIN
         WHERE level > 0 AND relkind <> 'f' AND pg_has_role(relowner, 'USAGE') AND lacking IS NOT NULL
         ORDER BY relid::text;
 
-    -- A partition that a foreign key refers to must be detached first, which checks that no row does.
-    RETURN QUERY
-        SELECT concat_ws('; ',
-            CASE WHEN EXISTS (SELECT FROM pg_constraint
-                              WHERE confrelid = part::oid AND conparentid <> 0 AND conrelid <> part::oid)
-                 THEN format('ALTER TABLE %s DETACH PARTITION %s', tbl, part) END,
-            format('DROP TABLE %s', part))
-        FROM shardid._whole_periods(tbl, period, layout)
-        WHERE since + width <= now() - keep
-        ORDER BY since;
+    FOR expired IN
+        SELECT part FROM shardid._whole_periods(tbl, period, layout)
+        WHERE since + width <= now() - keep AND part IS DISTINCT FROM marker ORDER BY since
+    LOOP
+        referrers := ARRAY(SELECT conrelid::regclass FROM pg_constraint
+                           WHERE confrelid = expired::oid AND conparentid <> 0 AND conrelid <> expired::oid);
+        hidden := (SELECT referrer FROM unnest(referrers) referrer WHERE row_security_active(referrer::oid) LIMIT 1);
+        IF hidden IS NOT NULL THEN
+            RAISE WARNING '% has expired, and stays', expired USING
+                DETAIL = format('Row security hides whether rows of %s refer to it. Run it as a role with BYPASSRLS.',
+                                hidden);
+        ELSIF referrers <> '{}' THEN
+            -- Detaching checks that no row refers to one of those that the caller sees.
+            RETURN QUERY SELECT format('ALTER TABLE %1$s DISABLE ROW LEVEL SECURITY; '
+                                       'ALTER TABLE %2$s DETACH PARTITION %1$s; DROP TABLE %1$s', expired, tbl);
+        ELSE
+            RETURN QUERY SELECT format('DROP TABLE %s', expired);
+        END IF;
+    END LOOP;
 END $$;
 
 --- Makes the partitions for now and ahead, drops those that ended more than keep ago, and returns the statements
