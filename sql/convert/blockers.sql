@@ -68,6 +68,16 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL
         SELECT format('belongs to %s', c.relowner::regrole), 'Convert as a role that owns every table to be widened.'
         WHERE NOT pg_has_role(c.relowner, 'USAGE')
+        UNION ALL
+        SELECT format('needs %s, which its owner has revoked from itself', privilege),
+               format('Run GRANT %s ON %s TO %I before, and revoke it after, in one transaction.',
+                      privilege, relation, current_user)
+        FROM (SELECT 'UPDATE' WHERE NOT shardid._may_lock(relation)
+              UNION ALL
+              SELECT 'REFERENCES' WHERE NOT has_column_privilege(relation, number, 'REFERENCES')
+                 AND EXISTS (SELECT FROM pg_constraint WHERE confrelid = relation AND number = ANY (confkey))
+             ) lacking (privilege)
+        WHERE a.attinhcount = 0 AND pg_has_role(c.relowner, 'USAGE')
     ) blocker
     WHERE c.oid = relation AND a.attnum = number
 $$;

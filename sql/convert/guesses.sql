@@ -55,28 +55,38 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM unnest(names) name
 $$;
 
--- Which items are keys, in the list of expressions that a text begins with.
+-- Which items carry a key, in the list of expressions that a text begins with. 'U-' || id and coalesce(a, id) do, and
+-- count(id), id % 16 and id > 0 do not.
 CREATE FUNCTION shardid._key_positions(list text, names name[]) RETURNS SETOF bigint
 LANGUAGE plpgsql IMMUTABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key CONSTANT text := shardid._name_pattern(names);
+    before text;
 BEGIN
     list := split_part(regexp_replace(list, '''[^'']*''', '0', 'g'), ';', 1);
-    -- Each pair of brackets keeps only its first item, so that the commas that remain are the list's own.
-    FOR depth IN 1..8 LOOP
-        list := regexp_replace(list, '[(]([^(),]*)(?:,[^()]*)?[)]', '{\1}', 'g');
+    list := regexp_replace(
+        list, '\m(max|min|coalesce|nullif|greatest|least|concat|cast|array_agg|distinct)\M', ' ', 'gi');
+    -- From the inside out, other calls and subqueries go, and brackets lose their commas and then themselves.
+    FOR round IN 1..50 LOOP
+        before := list;
+        list := regexp_replace(list, '\w+[(][^()]*[)]|(?:\mover\s*[(]|[(]\s*select\M)[^()]*[)]', '0', 'gi');
+        list := regexp_replace(list, '([(][^(),]*),(?=[^()]*[)])', '\1 ', 'g');
+        list := regexp_replace(list, '(?<!\w)[(](?!\s*select\M)([^(),]*)[)]', ' \1 ', 'gi');
+        EXIT WHEN list = before;
     END LOOP;
+    list := regexp_replace(list, '([)]|\m(from|into|loop|where)\M|[$][a-z]*[$]).*', '', 'i');
     RETURN QUERY
-    SELECT place
-    FROM regexp_split_to_table(regexp_replace(list, '([)]|\m(from|into|loop)\M|[$][a-z]*[$]).*', '', 'i'), ',')
-         WITH ORDINALITY items (item, place)
-    WHERE item ~* format('^\s*(distinct\s+)?((max|min|coalesce|array_agg)\s*[{])?%s[}]?(\s+(as\s+)?[\w"]+)?\s*$',
-                         shardid._name_pattern(names));
+    SELECT place FROM regexp_split_to_table(list, ',') WITH ORDINALITY items (item, place)
+    WHERE regexp_replace(
+        item, format('(\mas\M|[<>=])\s*%1$s|%1$s\s*([<>=!%%&]|\m(is|in|not|between)\M)', key), '', 'gi') ~* key;
 END $$;
 
--- The first place where a text casts a key to a small type, or pads or cuts it to under 19 digits, or null.
+-- The first place where a text casts a key to a small type, multiplies it, or pads or cuts it to under 19 digits.
 CREATE FUNCTION shardid._narrowing(source text, names name[]) RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT (regexp_match(source, concat_ws('|',
         format('[(]?%s[)]?\s*::\s*%s', key, small_type),
+        format('%1$s\s*(?:[*]|<<)\s*[(]?\d+(?![.\d])|(?<![.\w])\d+\s*[*]\s*%1$s', key),
         format('\mcast\s*[(]\s*%s\s+as\s+%s[)]?', key, small_type),
         format('\m(?:lpad|rpad|left|right)"?\s*[(]%s,\s*%s[^()]*[)]?', digits, few),
         format('\msubstr(?:ing)?"?\s*[(]%s(?:,|from)\s*\d+\s*(?:,|for)\s*%s[)]?', digits, few),
@@ -155,7 +165,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     coalesce(CASE WHEN attgenerated <> '' THEN pg_describe_object('pg_class'::regclass, adrelid, adnum) END,
              pg_describe_object(catalog, object, 0)) described,
     shardid._narrowing(definition, names) narrowing, LATERAL (
-        SELECT 'narrows a key in ' || narrowing, 'Make room there for 19 digits, or for a bigint.'
+        SELECT 'narrows a key in ' || narrowing, 'Make room there for 19 digits, and multiply as numeric.'
         WHERE narrowing IS NOT NULL
         UNION ALL
         SELECT 'stores a key as ' || format_type(atttypid, atttypmod), 'Give the column a type with room for 19 digits.'
@@ -186,18 +196,20 @@ $$;
 
 -- FUNCTIONS
 
--- The text of the database's own functions. Those of PostgreSQL have the OIDs below 16384.
+-- The text of the database's own functions. Those of PostgreSQL have the OIDs below 16384. A field of
+-- JSON, as in to_jsonb(NEW) ->> 'id', is written as a column.
 CREATE FUNCTION shardid._function_sources() RETURNS TABLE (routine oid, source text)
 LANGUAGE sql STABLE ROWS 50 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT p.oid, regexp_replace(pg_get_functiondef(p.oid), '--[^\n]*', '', 'g')
+    SELECT p.oid, regexp_replace(regexp_replace(pg_get_functiondef(p.oid), '--[^\n]*', '', 'g'),
+                                 '(?:\w+[(](\w+)[)]|(\w+))(?:::jsonb?)?\s*->>?\s*''(\w+)''', '\1\2.\3', 'g')
     FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
     WHERE p.oid >= 16384 AND l.lanname NOT IN ('c', 'internal') AND p.pronamespace IN (SELECT shardid._users_schemas())
       AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
 $$;
 
--- The functions that name a table or are its trigger, with its columns from a set.
+-- The functions that name a table or are its trigger, with its columns from a set, and their places in *.
 CREATE FUNCTION shardid._functions_near(columns shardid._column[])
-RETURNS TABLE (routine oid, tbl regclass, source text, names name[])
+RETURNS TABLE (routine oid, tbl regclass, source text, names name[], places bigint[])
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     WITH routines AS MATERIALIZED (SELECT * FROM shardid._function_sources()),
     held AS MATERIALIZED (
@@ -212,13 +224,15 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         UNION
         SELECT tgfoid, relation, name FROM held JOIN pg_trigger ON tgrelid = relation AND NOT tgisinternal
     )
-    SELECT routine, min(relation::oid)::regclass, source, array_agg(DISTINCT name)
+    SELECT routine, min(relation::oid)::regclass, source, array_agg(DISTINCT name), array_agg(DISTINCT (
+        SELECT count(*) FROM pg_attribute a JOIN pg_attribute b USING (attrelid)
+        WHERE (attrelid, a.attname) = (relation, name) AND b.attnum BETWEEN 1 AND a.attnum AND NOT b.attisdropped))
     FROM routines JOIN mentions USING (routine) GROUP BY routine, source
 $$;
 
 -- A function's narrow parameters, variables and result that seem to hold a key. An integer is for a key if it is named
 -- after one, or is compared with one, or gets or gives its value.
-CREATE FUNCTION shardid._integers_for_keys(routine oid, source text, names name[]) RETURNS SETOF text
+CREATE FUNCTION shardid._integers_for_keys(routine oid, source text, names name[], places bigint[]) RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH integers (name) AS (
         SELECT declared[1]
@@ -233,7 +247,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         FROM regexp_split_to_table(
                  source, '(?<!\m(?:in|exists|any) ?[(]\s*)\m(?:select|returning|return(?:\s+next)?)\M', 'i') list,
              regexp_match(list, '^[^;]*\minto\s+(?:strict\s+)?(\w+(?:\s*,\s*\w+)*)', 'i') into_list,
-             shardid._key_positions(list, names) place
+             LATERAL (SELECT shardid._key_positions(list, names)
+                      UNION SELECT unnest(places) WHERE list ~* '^\s*((\w+[.])?[*]|query\s+table\M)') given (place)
     )
     SELECT name FROM integers, shardid._name_pattern(names) key
     WHERE EXISTS (SELECT FROM unnest(names) c WHERE right('_' || lower(name), length(c) + 1) = '_' || lower(c))
@@ -262,9 +277,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     ), draws AS MATERIALIZED (
         SELECT catalog, object, lower(call[1]) AS called, lower(call[2]) COLLATE "C" AS sequence_name
         FROM (SELECT 'pg_proc'::regclass, * FROM shardid._function_sources()
-              -- A default that calls nextval shares the sequence, and goes on working.
-              UNION ALL SELECT tableoid::regclass, oid, replace(pg_get_expr(adbin, adrelid), 'nextval(', '(')
-                        FROM pg_attrdef
+              -- A table's default that calls nextval shares the sequence, and goes on working. A view's makes keys.
+              UNION ALL SELECT def.tableoid::regclass, def.oid,
+                               CASE relkind WHEN 'v' THEN expression ELSE replace(expression, 'nextval(', '(') END
+                        FROM pg_attrdef def JOIN pg_class c ON c.oid = adrelid, pg_get_expr(adbin, adrelid) expression
               UNION ALL SELECT tableoid::regclass, oid, pg_get_ruledef(oid) FROM pg_rewrite WHERE ev_type <> '1'
              ) sources (catalog, object, source),
              regexp_matches(source, '\m(nextval|currval)[\s(]+''+(?:[^''.]+[.])?"?([^''"]+)', 'gi') call
@@ -278,12 +294,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT tbl, 'pg_proc'::regclass, routine, risk.* FROM shardid._functions_near(columns), LATERAL (
             SELECT format('has an integer for a key in %s', string_agg(name, ', ' ORDER BY name)),
                    'Use bigint there. To change a parameter or the result, drop the function and create it again.'
-            FROM shardid._integers_for_keys(routine, source, names) name HAVING count(*) > 0
+            FROM shardid._integers_for_keys(routine, source, names, places) name HAVING count(*) > 0
             UNION
             SELECT format('passes %s to %s, which takes no bigint', argument, called), format('Create %s.', needed)
             FROM shardid._integer_calls(source, names)
             UNION
-            SELECT 'narrows a key in ' || narrowing, 'Make room there for 19 digits, or for a bigint.'
+            SELECT 'narrows a key in ' || narrowing, 'Make room there for 19 digits, and multiply as numeric.'
             FROM shardid._narrowing(source, names) narrowing WHERE narrowing IS NOT NULL
             UNION
             SELECT format('calls %s, which knows nothing of the new IDs', call),
@@ -339,12 +355,18 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT routine, pg_describe_object('pg_proc'::regclass, routine, 0) AS writer, lower(source) AS source, names
         FROM shardid._functions_near(held)
         UNION ALL
-        SELECT NULL, pg_describe_object('pg_rewrite'::regclass, r.oid, 0), lower(pg_get_ruledef(r.oid)), array_agg(name)
-        FROM unnest(held) JOIN pg_rewrite r ON ev_class = relation GROUP BY r.oid
+        SELECT NULL, pg_describe_object('pg_rewrite'::regclass, r.oid, 0), lower(pg_get_ruledef(r.oid)),
+               array_agg(attname)
+        FROM shardid._attributes(held), LATERAL (
+            -- The rules on the table, and on the views that show the column.
+            SELECT attrelid UNION SELECT object FROM shardid._users_of('pg_class'::regclass, attrelid, attnum)
+                                  WHERE catalog = 'pg_class'::regclass) ruled (relation)
+        JOIN pg_rewrite r ON ev_class = relation AND ev_type <> '1' GROUP BY r.oid
     ), writes AS MATERIALIZED (
         SELECT writer, names, part[1] COLLATE "C" AS table_name, part[2] AS rest,
                regexp_match(part[2], '^\s*(?:[(]([\w\s",]*)[)])?[\s(]*(?:values\s*[(]|select\M)(.*)') AS lists
-        FROM sources, regexp_matches(source, '\m(?:insert\s+into|update)\s+(?:[\w"]+[.])?"?(\w+)"?([^;]*)', 'g') part
+        FROM sources, regexp_split_to_table(source, '\m(?:insert\s+into|(?<!do\s+)update)\s+') statement,
+             regexp_match(statement, '^(?:[\w"]+[.])?"?(\w+)"?([^;]*)') part
         UNION ALL
         -- A trigger may set a column of the row itself.
         SELECT writer, names, lower(relname), source, NULL
@@ -354,6 +376,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM free JOIN writes USING (table_name)
     WHERE rest ~* format('%s\s*:?=\s*(?=(?:new|old)[.])%s\s*(?:[,;]|$|\m(?:where|and)\M)',
                          shardid._name_pattern(ARRAY[attname]), shardid._name_pattern(names))
+       OR EXISTS (
+           SELECT FROM regexp_split_to_table(rest, format('(?:[;,]|\m(?:begin|then|else|set))\s*%s\s*:?=',
+                                                          shardid._name_pattern(ARRAY[lower(attname)::name])))
+                       WITH ORDINALITY pieces (assigned, piece), shardid._key_positions(assigned, names) place
+           WHERE piece > 1 AND place = 1)
        OR attname = ANY (names) AND lists[2] ~ '^\s*([(]?\w+[)]?[.])?[*]|[.][*]'
        OR EXISTS (
            SELECT FROM shardid._key_positions(lists[2], names) place

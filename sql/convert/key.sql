@@ -10,6 +10,14 @@ BEGIN
     SELECT relid::regclass FROM tree;
 END $$;
 
+-- Whether the caller may lock a table. An owner can revoke that from itself, as for a table that only grows.
+CREATE FUNCTION shardid._may_lock(tbl regclass) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT has_table_privilege(tbl, concat(
+        'UPDATE, DELETE, TRUNCATE',
+        CASE WHEN current_setting('server_version_num')::int >= 170000 THEN ', MAINTAIN' END))
+$$;
+
 -- Refuses anything but a whole table that the caller owns and sees.
 CREATE FUNCTION shardid._check_convertible(tbl regclass) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -35,6 +43,11 @@ BEGIN
         RAISE insufficient_privilege USING
             MESSAGE = format('must be owner of table %s to convert it', tbl),
             HINT = format('Convert it as %s.', class.relowner::regrole);
+    ELSIF NOT shardid._may_lock(tbl) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('cannot convert %s without a privilege that lets %I lock it', tbl, current_user),
+            HINT = format('Run GRANT UPDATE ON %s TO %I before, and revoke it after, in one transaction.',
+                          tbl, current_user);
     ELSIF row_security_active(tbl) THEN
         RAISE insufficient_privilege USING
             MESSAGE = format('row-level security may hide the highest key of %s', tbl),

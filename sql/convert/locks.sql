@@ -68,7 +68,7 @@ BEGIN
                           ORDER BY c.oid NOT IN (SELECT relation FROM unnest(job.keys)), c.oid)
         INTO wanted FROM pg_class c
         WHERE c.oid IN (SELECT relation FROM unnest(job.keys || shardid._narrow_columns(job.keys || job.also)))
-          AND c.relkind IN ('r', 'p') AND pg_has_role(c.relowner, 'USAGE');
+          AND c.relkind IN ('r', 'p') AND pg_has_role(c.relowner, 'USAGE') AND shardid._may_lock(c.oid::regclass);
         EXIT WHEN wanted IS NULL OR wanted = locked;
         EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', wanted);
         locked := wanted;
