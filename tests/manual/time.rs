@@ -84,6 +84,7 @@ fn run_without_pg_partman(layout: &str) {
     server.set_clock("2028-01-31 12:00:00");
     let mut db = server.owner();
     db.run(&format!("SET TimeZone = 'Asia/Tokyo'; SELECT shardid.use_layout('{layout}')"));
+    db.notices();
     blocks(layout)
         .iter()
         .filter(|block| !block.contains("partman"))
