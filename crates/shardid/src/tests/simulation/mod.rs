@@ -198,7 +198,7 @@ fn shards_on_the_floor_do_not_push_each_other_ahead() {
     }
 }
 
-// The three below need more coincidences than the seeds bring. The oracle judges them all the same.
+// Those below need more coincidences than the seeds bring. The oracle judges them all the same.
 
 #[test]
 fn the_promise_holds_for_a_counter_that_the_floor_put_just_ahead_when_another_is_rewound() {
@@ -258,4 +258,29 @@ fn the_promise_holds_for_an_adopter_whose_counter_another_transaction_rewinds() 
     life.crash();
     life.move_clock(-5000);
     burst(&life, 1, 1);
+}
+
+#[test]
+fn the_promise_holds_for_ids_on_the_floor_after_an_adoption_whose_commit_did_not_wait() {
+    for seed in 0..20 {
+        let life = Life::new(seed, ALONE);
+        let (adopter, other) = (life.backend(0), life.backend(1));
+        life.crowded.set(true);
+        while life.offers.borrow()[1].is_none() {
+            operator::release(&adopter, 1).unwrap();
+        }
+        // The floor is then far enough ahead that the shard's lease needs no record.
+        life.move_clock(500);
+        burst(&life, 2, 1);
+        assert!(adopter.end(Ending::Commit));
+        life.move_clock(-400);
+
+        operator::adopt(&adopter, 1).unwrap();
+        adopter.work().asynchronous = true;
+        assert!(adopter.end(Ending::Commit));
+        other.take(1).unwrap();
+        assert!(other.end(Ending::Commit));
+        life.crash();
+        assert!(!life.relations().fences[1].committed.fenced, "the adoption was lost");
+    }
 }
