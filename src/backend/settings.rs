@@ -1,6 +1,6 @@
 //! The `shardid.*` settings.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::CStr;
 
 use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum};
@@ -21,8 +21,12 @@ enum OnClockBehind {
 }
 
 const HOUR_MS: i32 = 3_600_000;
+const DEFAULT_MAX_LEAD_MS: i32 = 1000;
 
-static MAX_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
+static MAX_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(DEFAULT_MAX_LEAD_MS);
+static MAX_LEAD: BackendLocal<Cell<Option<guc::Integer>>> = BackendLocal::new(Cell::new(None));
+/// For the hot path. Each transaction's first ID, and each renewal, brings it up to date.
+static BURST_LEAD_MS: BackendLocal<Cell<i64>> = BackendLocal::new(Cell::new(0));
 static ON_CLOCK_BEHIND: GucSetting<OnClockBehind> =
     GucSetting::<OnClockBehind>::new(OnClockBehind::Warn);
 
@@ -45,6 +49,8 @@ pub fn define() {
         GucContext::Suset,
         guc::FLAGS | GucFlags::UNIT_MS,
     );
+    // SAFETY: it was defined just above.
+    MAX_LEAD.set(unsafe { guc::Integer::find(c"shardid.max_lead") });
     GucRegistry::define_enum_guc(
         c"shardid.on_clock_behind",
         c"What to do when the clock is behind a counter.",
@@ -85,13 +91,26 @@ fn read(setting: &GucSetting<i32>) -> i64 {
 }
 
 #[inline]
-pub fn max_lead_ms() -> i64 {
-    read(&MAX_LEAD_MS)
+pub fn last_burst_lead_ms() -> i64 {
+    BURST_LEAD_MS.get()
+}
+
+/// A session may only lower the database's limit, since the margin after a recovery goes by that.
+pub fn burst_lead_ms() -> i64 {
+    BURST_LEAD_MS.set(read(&MAX_LEAD_MS).min(max_lead_of_database_ms()));
+    BURST_LEAD_MS.get()
+}
+
+/// A value for the role or the connection hides the database's, and then the default stands in for it.
+fn max_lead_of_database_ms() -> i64 {
+    let configured = MAX_LEAD.get().map(guc::Integer::configured);
+    let shared = configured.filter(|(_, source)| *source <= pg_sys::GucSource::PGC_S_DATABASE);
+    shared.map_or(DEFAULT_MAX_LEAD_MS, |(lead_ms, _)| lead_ms).into()
 }
 
 pub fn policy() -> Policy {
     Policy {
-        max_lead_ms: max_lead_ms(),
+        max_lead_ms: max_lead_of_database_ms(),
         refuse_when_behind: ON_CLOCK_BEHIND.get() == OnClockBehind::Refuse,
     }
 }

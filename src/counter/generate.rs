@@ -37,7 +37,9 @@ pub fn next_otid() -> Result<i64> {
 #[inline(always)]
 fn next_tick(key: CounterKey, rule: impl Rule, level: LockLevel, command: &CStr) -> Result<Tick> {
     let hot = match cache::ready(key, level) {
-        Some(counter) => issue::try_issue(counter, &rule, clock::now_ms(), settings::max_lead_ms()),
+        Some(counter) => {
+            issue::try_issue(counter, &rule, clock::now_ms(), settings::last_burst_lead_ms())
+        }
         None => None,
     };
     match hot {

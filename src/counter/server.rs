@@ -64,6 +64,10 @@ impl Server for Session {
         settings::policy()
     }
 
+    fn burst_lead_ms(&self) -> i64 {
+        settings::burst_lead_ms()
+    }
+
     fn is_on_standby(&self) -> bool {
         xact::is_on_standby()
     }

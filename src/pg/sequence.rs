@@ -7,7 +7,7 @@
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Oid};
-use shardid::counter::server::{self, Sequence as _};
+use shardid::counter::server;
 use shardid::counter::shared::Lsn;
 use shardid::counter::tick::Tick;
 use shardid::{Error, Kind, Result};

@@ -65,3 +65,20 @@ fn a_sequence_that_is_refused_does_not_keep_the_margin_from_other_shards() {
     server.set_clock("2030-01-01 00:00:00");
     assert!(has_margin(&server));
 }
+
+#[test]
+fn a_role_or_a_session_can_change_neither_the_margin_nor_the_lead_that_it_allows_for() {
+    let narrow = "'41/13/2@2020-01-01'";
+    let lead = format!("id_time(next_id(9, {narrow}), {narrow}) - clock_timestamp()");
+    let burst = format!("SELECT max({lead}) <= '1 s' FROM generate_series(1, 6000)");
+    for (of_role, of_session) in [("'20s'", "DEFAULT"), ("DEFAULT", "'20s'"), ("0", "0")] {
+        let mut server = Server::with_movable_clock();
+        server.superuser().run(&format!("ALTER ROLE postgres SET shardid.max_lead = {of_role}"));
+        let set = format!("SET shardid.max_lead = {of_session}");
+        assert!(server.superuser().holds(&format!("{set}; {burst}")));
+        server.crash_and_restart();
+        server.set_clock("2030-01-01 00:00:00");
+        let margin = format!("{set}; SELECT id_time(next_id(5)) - now()");
+        assert_eq!(server.superuser().text(&margin), "00:00:02.2");
+    }
+}

@@ -54,7 +54,7 @@ pub fn issue<V: Server>(
     counter: &Counter<V::Word>,
     rule: &impl Rule,
 ) -> Result<Issued> {
-    let policy = server.policy();
+    let (policy, burst_lead_ms) = (server.policy(), server.burst_lead_ms());
     let (first_ms, last_ms) = rule.lifetime_ms();
     let mut paused_at_ms = None;
     loop {
@@ -68,7 +68,7 @@ pub fn issue<V: Server>(
             return Err(rule.outside_lifetime(unix_ms));
         }
 
-        let too_far_ahead = unix_ms > now_ms + policy.max_lead_ms;
+        let too_far_ahead = unix_ms > now_ms + burst_lead_ms;
         let is_clock_behind = policy.is_clock_behind(unix_ms, now_ms);
         if is_clock_behind {
             if policy.refuse_when_behind {

@@ -50,7 +50,12 @@ pub trait Server {
     type Sequence: Sequence;
 
     fn transaction(&self) -> &Transaction;
+    /// The same in every backend of the database.
     fn policy(&self) -> Policy;
+    /// How far this backend's bursts may run ahead, which is no further than the policy allows.
+    fn burst_lead_ms(&self) -> i64 {
+        self.policy().max_lead_ms
+    }
     fn is_on_standby(&self) -> bool;
 
     fn now_ms(&self) -> i64;
