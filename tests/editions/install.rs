@@ -1,6 +1,6 @@
 //! Installing the file, running it again, and removing it.
 
-use harness::{Edition, History, Server, Setup, assert_shows, output_of, releases, sql_file};
+use harness::{Edition, History, Setup, assert_shows, output_of, releases, sql_file};
 
 use super::{dump, dump_of_schemas, empty_server, file, sql_server};
 
