@@ -2,14 +2,29 @@
 -- after a short time, before a deadlock could be blamed on the application.
 
 -- This lock stops no reader or writer, so it may be waited for. That wait makes autovacuum give way, which the short
--- ones never would, and the lock keeps the tables' definitions as they are.
+-- ones never would, and the lock keeps the tables' definitions as they are. To wait while holding another of the
+-- tables could deadlock with the application, so this gives them all back, and begins with the one that was busy.
 CREATE FUNCTION shardid._hold_definitions(tables regclass[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
     tbl regclass;
+    busy regclass;
 BEGIN
-    FOR tbl IN SELECT oid FROM pg_class WHERE oid = ANY (tables) AND pg_has_role(relowner, 'USAGE') ORDER BY oid LOOP
-        EXECUTE format('LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
+    LOOP
+        BEGIN
+            FOR tbl IN
+                SELECT oid FROM pg_class
+                WHERE oid IN (SELECT shardid._table_tree(root) FROM unnest(tables) root)
+                  AND relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')
+                ORDER BY oid = busy DESC, oid
+            LOOP
+                EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE %s',
+                               tbl, CASE WHEN tbl IS DISTINCT FROM busy THEN 'NOWAIT' END);
+            END LOOP;
+            RETURN;
+        EXCEPTION WHEN lock_not_available THEN
+            busy := tbl;
+        END;
     END LOOP;
 END $$;
 

@@ -62,6 +62,27 @@ LANGUAGE sql ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     WHERE c.oid = tbl
 $$;
 
+-- The rights that this role lacks to name what the tables' parts and dependents use.
+CREATE FUNCTION shardid._missing_rights(tables regclass[]) RETURNS TABLE (described text, privilege text)
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    WITH dependents AS (SELECT catalog, object FROM shardid._table_dependents(tables)),
+    made (catalog, object) AS (
+        TABLE dependents
+        UNION SELECT r.tableoid, r.oid FROM dependents JOIN pg_rewrite r ON ev_class = object
+              WHERE catalog = 'pg_class'::regclass
+        UNION SELECT tableoid, oid FROM pg_constraint WHERE conrelid = ANY (tables) OR confrelid = ANY (tables)
+        UNION SELECT 'pg_class'::regclass, indexrelid FROM pg_index WHERE indrelid = ANY (tables))
+    SELECT pg_describe_object(catalog, object, 0), privilege
+    FROM made JOIN pg_depend ON (classid, objid) = (catalog, object),
+    pg_identify_object(refclassid, refobjid, 0) used, LATERAL (
+        SELECT 'USAGE ON SCHEMA ' || used.schema WHERE NOT has_schema_privilege(to_regnamespace(used.schema), 'USAGE')
+        UNION ALL
+        SELECT 'EXECUTE ON FUNCTION ' || used.identity FROM pg_trigger t
+        WHERE (t.tableoid, t.oid, tgfoid) = (catalog, object, refobjid)
+          AND NOT has_function_privilege(tgfoid, 'EXECUTE')
+    ) rights (privilege)
+$$;
+
 CREATE FUNCTION shardid._check_online(tbl regclass, key name, columns shardid._column[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -93,12 +114,48 @@ BEGIN
             WHERE kind = 'default value' AND shardid._relation_of(catalog, object) = ANY (tables)
         ) blocker
         UNION ALL
+        SELECT format('%s must be made again, which needs %s', described, privilege),
+               format('Run GRANT %s TO %I for the conversion.', privilege, current_user)
+        FROM shardid._missing_rights(tables)
+        UNION ALL
         SELECT format('column %I of %s has no index, so its highest value would be sought under the lock', key, tbl),
                'Create an index on it concurrently first.'
         WHERE (tbl, key) NOT IN (SELECT relation, name FROM unnest(columns))
           AND NOT shardid._is_indexed(tbl, key)
     ) blockers (problem, cure);
 END $$;
+
+-- Whether an expression may give another result than it once did: it reads the clock or a setting, or it calls a
+-- function that is not built in (its OID is 16384 or more), and so can be replaced.
+CREATE FUNCTION shardid._may_drift(expression pg_node_tree) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT expression::text ~ 'SQLVALUEFUNCTION|COERCEVIAIO' OR EXISTS (
+        SELECT FROM regexp_matches(expression::text, 'funcid (\d+)', 'g') called
+        JOIN pg_proc p ON p.oid = called[1]::oid
+        WHERE provolatile <> 'i' OR p.oid >= 16384)
+$$;
+
+-- A copy evaluates checks and generated columns for each row again. This reads a table where that may differ.
+CREATE FUNCTION shardid._check_rows(source regclass, path text) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp
+SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $$
+    WITH doubts (condition, problem, cure) AS MATERIALIZED (
+        SELECT format('NOT (%s)', pg_get_expr(conbin, conrelid)), format('no longer passes the check %I', conname),
+               'Mend such rows, or add the check again as NOT VALID, or use shardid.convert.'
+        FROM pg_constraint WHERE conrelid = source AND contype = 'c' AND convalidated AND shardid._may_drift(conbin)
+        UNION ALL
+        SELECT format('NOT pg_catalog.record_image_eq(ROW(%I), ROW((%s)::%s))',
+                      attname, pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod)),
+               format('would get another value in its generated column %I', attname),
+               'Use shardid.convert to keep the values. Or compute them again, with an UPDATE that sets a column '
+               'of the expression to itself.'
+        FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+        WHERE adrelid = source AND attgenerated = 's' AND shardid._may_drift(adbin))
+    SELECT shardid._refuse(format('cannot convert %s online', source),
+                           array_agg(format('table %s has a row that %s', source, problem)), array_agg(cure))
+    FROM doubts
+    WHERE shardid._evaluate(format('SELECT EXISTS (SELECT FROM ONLY %s WHERE %s)', source, condition), path)::boolean
+$$;
 
 CREATE FUNCTION shardid._warn_of_online(tables regclass[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

@@ -13,6 +13,22 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_attribute WHERE attrelid = source AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
 $$;
 
+-- Those, and the generated columns that it stores.
+CREATE FUNCTION shardid._stored_columns(source regclass, prefix text) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(prefix || quote_ident(attname), ', ' ORDER BY attnum)
+    FROM pg_attribute WHERE attrelid = source AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v'
+$$;
+
+-- What a copy and its log begin with. Row security with no policy hides their rows from roles that may read every
+-- table, but also fails those roles' dumps. A publication of all tables would fail writes that have no identity.
+CREATE FUNCTION shardid._copy_settings(source regclass) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('OWNER TO %s, REPLICA IDENTITY FULL%s',
+                  relowner::regrole, CASE WHEN relrowsecurity THEN ', ENABLE ROW LEVEL SECURITY' END)
+    FROM pg_class WHERE oid = source
+$$;
+
 -- The statement that sends what is created next to the tablespace of a table or an index.
 CREATE FUNCTION shardid._tablespace_of(relation regclass) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -41,8 +57,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_fl
                 CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED' END, copy, source, am.amname,
                 'WITH (' || shardid._option_list(c.reloptions || ARRAY(
                     SELECT 'toast.' || unnest(reloptions) FROM pg_class WHERE oid = c.reltoastrelid)) || ')'),
-            -- With no policy, this hides the rows even from roles that may read every table.
-            format('ALTER TABLE %s OWNER TO %s, ENABLE ROW LEVEL SECURITY', copy, c.relowner::regrole)]
+            format('ALTER TABLE %s %s', copy, shardid._copy_settings(source))]
         || ARRAY(
             SELECT format('ALTER TABLE %s ALTER %I ADD GENERATED %s AS IDENTITY '
                           '(SEQUENCE NAME %s START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s %s)',

@@ -54,6 +54,7 @@ $$;
 
 -- A foreign key comes back NOT VALID, which holds for every new write, and is validated `later`. A partitioned table
 -- takes no such key before PostgreSQL 18, so its partitions get one each, and it adopts them once they are valid.
+-- Until then a new partition would have none, so these come first.
 CREATE FUNCTION shardid._foreign_key_steps(tables regclass[])
 RETURNS TABLE (statement text, later boolean, locks regclass[])
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -80,5 +81,5 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         SELECT 3, concat(definition, remarks), true, ARRAY[c.oid, target]::regclass[]
         WHERE valid AND c.relkind = 'p' AND depth = 0
     ) s (phase, statement, later, locks)
-    ORDER BY phase, id
+    ORDER BY phase = 2 AND depth = 0, phase, id
 $$;

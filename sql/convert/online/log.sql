@@ -26,7 +26,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- The body of shardid_apply(since, until), which applies the entries of those transactions and counts them. Rows are
--- compared as text, since not every type has an equality, and an integer prints as its bigint does.
+-- compared as text, since not every type has an equality, and an integer prints as its bigint does. The copy computes
+-- its generated columns anew, so what was added is compared too.
 CREATE FUNCTION shardid._apply_body(source regclass, schema text) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format($body$
@@ -34,11 +35,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         DECLARE
             entries bigint;
             missing numeric;
+            differs boolean;
         BEGIN
             %1$s
             WITH taken AS (
                 DELETE FROM %2$s.shardid_log AS net WHERE xact BETWEEN $1 AND $2
-                RETURNING sign, content, ROW(%5$s)::text COLLATE "C" AS image
+                RETURNING sign, content, ROW(%9$s)::text COLLATE "C" AS image
             ), net AS (
                 SELECT DISTINCT ON (image) content, image, sum(sign) OVER (PARTITION BY image) AS total FROM taken
             ), removed AS (
@@ -49,24 +51,31 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                     WHERE net.total < 0))
                 RETURNING 1
             ), added AS (
-                INSERT INTO %3$s (%4$s) OVERRIDING SYSTEM VALUE
+                INSERT INTO %3$s AS copy (%4$s) OVERRIDING SYSTEM VALUE
                 SELECT %5$s FROM net, generate_series(1::bigint, net.total)
                 WHERE (SELECT count(*) FROM removed) IS NOT NULL  -- The old rows go first.
+                RETURNING ROW(%6$s)::text AS image
             )
             SELECT (SELECT count(*) FROM taken),
-                   (SELECT sum(-total) FROM net WHERE total < 0) - (SELECT count(*) FROM removed)::numeric
-            INTO entries, missing;
+                   (SELECT sum(-total) FROM net WHERE total < 0) - (SELECT count(*) FROM removed)::numeric,
+                   EXISTS (SELECT image FROM net WHERE total > 0 EXCEPT SELECT image FROM added)
+            INTO entries, missing, differs;
             IF missing > 0::numeric THEN
                 RAISE integrity_constraint_violation USING MESSAGE = %8$L;
+            ELSIF differs THEN
+                RAISE integrity_constraint_violation USING MESSAGE = %10$L;
             END IF;
             RETURN entries;
         END $body$,
         (SELECT 'SET CONSTRAINTS ' || string_agg(format('%s.%I', schema, conname), ', ') || ' IMMEDIATE;'
          FROM pg_constraint WHERE conrelid = source AND contype IN ('p', 'u', 'x') AND condeferrable),
-        schema, shardid._copy_name(source, schema), shardid._written_columns(source, ''::text), logged, copied,
+        schema, shardid._copy_name(source, schema), shardid._written_columns(source, ''::text), logged,
+        shardid._stored_columns(source, 'copy.'::text),
         coalesce(shardid._same_key(source),
                  format('%1$s.shardid_hash(ROW(%2$s)) = %1$s.shardid_hash(ROW(%3$s))', schema, copied, logged)),
-        format('the copy of %s lacks a row that was updated or deleted', source))
+        format('the copy of %s lacks a row that was updated or deleted', source),
+        shardid._stored_columns(source, '(net.content).'::text),
+        format('the copy of %s computes other generated values than a row was written with', source))
     FROM shardid._written_columns(source, '(net.content).'::text) logged,
          shardid._written_columns(source, 'copy.'::text) copied
 $$;
@@ -77,7 +86,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[format($sql$
         CREATE %4$s TABLE %1$s.shardid_log (xact xid8, sign smallint, content %2$s);
         CREATE INDEX shardid_log_xact ON %1$s.shardid_log (xact);
-        ALTER TABLE %1$s.shardid_log OWNER TO %3$s, ENABLE ROW LEVEL SECURITY;
+        ALTER TABLE %1$s.shardid_log %7$s;
 
         CREATE FUNCTION %1$s.shardid_hash(content record) RETURNS integer LANGUAGE plpgsql IMMUTABLE
         SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC
@@ -125,7 +134,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         (SELECT string_agg(quote_ident(name), ', ')
          FROM unnest(shardid._evaluate('SELECT pg_catalog.current_schemas(false)'::text, path)::name[]) name
          WHERE NOT name ^@ 'pg_temp'),
-        shardid._apply_body(source, schema))]
+        shardid._apply_body(source, schema), shardid._copy_settings(source))]
     FROM pg_class WHERE oid = source
 $$;
 

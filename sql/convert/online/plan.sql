@@ -19,6 +19,9 @@ BEGIN
         FOR shortage IN SELECT * FROM shardid._lock_shortage(job) LOOP
             RAISE out_of_memory USING MESSAGE = shortage.problem, HINT = shortage.cure;
         END LOOP;
+        PERFORM shardid._check_rows(source, path)
+        FROM shardid._sources(shardid._narrow_columns(job.keys || job.also))
+        WHERE NOT shardid._is_built(shardid._online_home(tbl), source, names);
     END IF;
     RETURN job;
 END $$;
@@ -44,7 +47,8 @@ BEGIN
     RETURN QUERY
     SELECT row_number() OVER (ORDER BY place)::integer,
            format('CALL shardid.convert_online_step(%L::text, %s)', name, arguments),
-           mode, locked, place = 1, place <> 2
+           mode, locked, place = 1,
+           place <> 2 OR EXISTS (SELECT FROM shardid._foreign_key_steps(tables) k WHERE k.locks IS NOT NULL)
     FROM (VALUES
         (1, 'copy', 'SHARE ROW EXCLUSIVE', tables, tables <> '{}' AND (home IS NULL OR EXISTS (
             SELECT FROM shardid._sources(columns) WHERE NOT shardid._is_built(home, source, names)))),

@@ -31,8 +31,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             tbl regclass DEFAULT %2$L::regclass, source regclass, number oid, fingerprint text, built integer,
             padding character(1000) DEFAULT '') WITH (fillfactor = 10);
         CREATE TABLE %1$s.shardid_remaining (place bigint, statement text, locks regclass[]);
-        ALTER TABLE %1$s.shardid_copies OWNER TO %3$s;
-        ALTER TABLE %1$s.shardid_remaining OWNER TO %3$s$sql$, home, tbl, owner)
+        ALTER TABLE %1$s.shardid_copies OWNER TO %3$s, REPLICA IDENTITY FULL;
+        ALTER TABLE %1$s.shardid_remaining OWNER TO %3$s, REPLICA IDENTITY FULL$sql$, home, tbl, owner)
     FROM format('shardid_online_%s', tbl::oid) home, shardid._owner_of('pg_class'::regclass, tbl::oid) owner
 $$;
 

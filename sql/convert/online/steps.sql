@@ -82,6 +82,8 @@ BEGIN
         builds := shardid._copy_builds(source, copy.schema);
         RAISE NOTICE 'copying %: part % of %', source, copy.built + 1, cardinality(builds);
         PERFORM shardid._execute(builds[copy.built + 1], job.path);
+        -- A function may have been replaced since the step began.
+        PERFORM shardid._check_rows(source, job.path) WHERE copy.built = 0;
         PERFORM shardid._record_work(home, source, copy.built + 1);
     ELSIF shardid._has_entries(copy.schema, '0'::xid8) OR mirror AND NOT shardid._is_mirrored(copy.schema) THEN
         SELECT * INTO done, obstacle FROM shardid._catch_up(source, copy.schema, mirror, job.path);
@@ -91,27 +93,21 @@ BEGIN
     END IF;
 END $$;
 
--- Runs the next statement that the swap left, or removes the home after the last.
-CREATE FUNCTION shardid._advance_validation(job shardid._conversion, OUT done boolean, OUT obstacle text)
+-- Runs the next statement that the swap left. Returns what was in the way, or null.
+CREATE FUNCTION shardid._run_remaining(home regnamespace, path text) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    home CONSTANT regnamespace := shardid._enter_home(job.keys[1].relation);
     work record;
+    obstacle text;
 BEGIN
     SELECT * INTO work FROM shardid._remaining(home) ORDER BY place LIMIT 1;
-    done := NOT FOUND;
-    IF done THEN
-        PERFORM shardid._warn_of_broken_bodies(shardid._reached_columns(job.keys || job.also), job.path);
-        EXECUTE format('DROP TABLE %1$s.shardid_copies, %1$s.shardid_remaining; DROP SCHEMA %1$s', home);
-        RETURN;
-    END IF;
     BEGIN
         IF work.locks IS NULL THEN
-            PERFORM shardid._execute(work.statement, job.path);
+            PERFORM shardid._execute(work.statement, path);
         ELSE
             PERFORM shardid._hold_definitions(work.locks);
             obstacle := shardid._attempt(
-                shardid._table_locks(work.locks, 'ACCESS EXCLUSIVE'::text), ARRAY[work.statement], job.path);
+                shardid._table_locks(work.locks, 'ACCESS EXCLUSIVE'::text), ARRAY[work.statement], path);
         END IF;
     EXCEPTION WHEN undefined_table OR undefined_object OR duplicate_object THEN
         RAISE WARNING 'the schema changed after the swap, so this is left out: %', work.statement
@@ -119,6 +115,34 @@ BEGIN
     END;
     IF obstacle IS NULL THEN
         EXECUTE format('DELETE FROM %s.shardid_remaining WHERE statement = $1', home) USING work.statement;
+    END IF;
+    RETURN obstacle;
+END $$;
+
+-- Goes on after a swap until each partitioned table has its foreign keys again.
+CREATE FUNCTION shardid._advance_adoption(tbl regclass, path text, OUT done boolean, OUT obstacle text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    home CONSTANT regnamespace := (SELECT shardid._enter_home(tbl) WHERE shardid._online_home(tbl) IS NOT NULL);
+BEGIN
+    done := NOT EXISTS (SELECT FROM shardid._remaining(home) WHERE locks IS NOT NULL);
+    IF NOT done THEN
+        obstacle := shardid._run_remaining(home, path);
+    END IF;
+END $$;
+
+-- Does the next thing that the swap left, or removes the home after the last.
+CREATE FUNCTION shardid._advance_validation(job shardid._conversion, OUT done boolean, OUT obstacle text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    home CONSTANT regnamespace := shardid._enter_home(job.keys[1].relation);
+BEGIN
+    done := NOT EXISTS (SELECT FROM shardid._remaining(home));
+    IF done THEN
+        PERFORM shardid._warn_of_broken_bodies(shardid._reached_columns(job.keys || job.also), job.path);
+        EXECUTE format('DROP TABLE %1$s.shardid_copies, %1$s.shardid_remaining; DROP SCHEMA %1$s', home);
+    ELSE
+        obstacle := shardid._run_remaining(home, job.path);
     END IF;
 END $$;
 
@@ -171,6 +195,7 @@ DECLARE
     job shardid._conversion;
     source pg_catalog.regclass;
     names pg_catalog.name[];
+    table_name pg_catalog.text;
     done boolean;
     obstacle pg_catalog.text;
     attempts integer := 0;
@@ -189,7 +214,17 @@ BEGIN
                 COMMIT;
             END LOOP;
         END LOOP;
+        table_name := tbl::pg_catalog.text;
         SELECT * INTO done, obstacle FROM shardid._advance_step(job, step);
+        -- A swap gives the table another OID.
+        tbl := table_name::pg_catalog.regclass;
+        COMMIT;
+        EXIT WHEN done;
+        attempts := shardid._pause(tbl, obstacle, attempts);
+        COMMIT;
+    END LOOP;
+    LOOP
+        SELECT * INTO done, obstacle FROM shardid._advance_adoption(tbl, (job).path);
         COMMIT;
         EXIT WHEN done;
         attempts := shardid._pause(tbl, obstacle, attempts);

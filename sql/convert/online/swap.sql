@@ -5,7 +5,8 @@ CREATE FUNCTION shardid._table_properties(source regclass) RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT concat('ALTER TABLE ', source, CASE WHEN relrowsecurity THEN ' ENABLE' ELSE ' DISABLE' END,
                   ' ROW LEVEL SECURITY', CASE WHEN relforcerowsecurity THEN ', FORCE ROW LEVEL SECURITY' END,
-                  ', REPLICA IDENTITY ' || CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' END)
+                  ', REPLICA IDENTITY ',
+                  CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' ELSE 'DEFAULT' END)
     FROM pg_class WHERE oid = source
     UNION ALL
     SELECT shardid._definition('pg_constraint'::regclass, oid)
@@ -76,7 +77,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         SELECT statement, locks, ordinality FROM keys WHERE later
         UNION ALL
         -- Partitioned tables and extended statistics have none yet.
-        SELECT format('ANALYZE %s', oid::regclass), NULL, 0
+        SELECT format('ANALYZE %s', oid::regclass), NULL, (SELECT count(*) + 1 FROM keys)
         FROM pg_class WHERE oid = ANY (shardid._tables_of(columns)) AND NOT relispartition)
     SELECT ARRAY(SELECT statement FROM shardid._compiled_functions(columns) WHERE allowed)
         || ARRAY(SELECT removal FROM dependents, shardid._removal(catalog, object) removal
@@ -150,8 +151,9 @@ BEGIN
 END $$;
 
 -- One attempt. Returns what was in the way, or null. Every statement is made before a strong lock is asked for.
+-- The catalogs do not say what a function's body uses, so that may be made after the function.
 CREATE FUNCTION shardid._try_swap(job shardid._conversion) RETURNS text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET check_function_bodies = off AS $$
 DECLARE
     tbl CONSTANT regclass := job.keys[1].relation;
     key CONSTANT name := job.keys[1].name;

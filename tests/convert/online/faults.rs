@@ -105,3 +105,25 @@ fn a_step_that_waits_ends_when_the_conversion_is_cancelled() {
         );
     });
 }
+
+#[test]
+fn a_swap_that_waits_for_one_table_holds_no_other() {
+    let server = Server::start();
+    let (mut db, mut app, mut watcher) = (server.owner(), server.owner(), server.owner());
+    db.run(PAIR);
+    db.run("CREATE TABLE wide (who bigint REFERENCES users)");
+    db.run(COPY);
+    app.run("BEGIN; LOCK wide IN SHARE MODE");
+    thread::scope(|scope| {
+        scope.spawn(|| db.run(super::SWAP));
+        wait_until("the swap waits", || {
+            watcher.holds(
+                "SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'wide'::regclass AND NOT granted)",
+            )
+        });
+        let truncated = app.client.batch_execute("SET lock_timeout = 1; TRUNCATE posts");
+        app.run("COMMIT");
+        truncated.unwrap();
+    });
+    assert_eq!(db.text("SELECT count(*), (SELECT count(*) FROM posts) FROM users"), "100|0");
+}

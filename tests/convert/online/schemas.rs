@@ -132,7 +132,23 @@ fn the_swap_reads_no_rows() {
     db.run(&steps[1]);
     let log = server.log();
     assert!(log[..start].contains("building index"));
+    // The same call goes on to the foreign keys of partitioned tables, once the locks are gone.
+    let swap: String =
+        log[start..].split("DEBUG:").filter(|entry| !entry.contains("_run_remaining")).collect();
     for work in ["building index", "verifying table", "rewriting table", "validating foreign key"] {
-        assert!(!log[start..].contains(work), "{}", &log[start..]);
+        assert!(!swap.contains(work), "{swap}");
     }
+}
+
+#[test]
+fn a_role_that_reads_all_data_can_dump_in_the_middle() {
+    let server = Server::start();
+    let mut db = server.owner();
+    if db.int("SELECT count(*) FROM pg_roles WHERE rolname = 'pg_read_all_data'") == 0 {
+        return; // PostgreSQL 13 has no such role.
+    }
+    server.superuser().run("CREATE ROLE backup LOGIN IN ROLE pg_read_all_data");
+    db.run(super::PAIR);
+    db.run(COPY);
+    assert!(output_of(server.tool("pg_dump").args(["-U", "backup"])).contains("shardid_log"));
 }
