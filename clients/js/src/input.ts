@@ -22,6 +22,10 @@ export class ShardIdError extends Error {
   }
 }
 
+export function wrongType(what: string, expected: string, value: unknown): TypeError {
+  return new TypeError(`the ${what} must be ${expected}, not ${value === null ? "null" : typeof value}`);
+}
+
 /** Text that is bounded and trimmed. `what` says what it should be, such as "shortcode". */
 export class Input {
   readonly text: string;
@@ -30,7 +34,7 @@ export class Input {
     private readonly what: string,
     text: string,
   ) {
-    if (typeof text !== "string") throw new TypeError(`a ${what} is a string, not ${typeof text}`);
+    if (typeof text !== "string") throw wrongType(what, "a string", text);
     this.text = text.slice(0, MAX_BYTES).replace(BLANK, " ").trim();
     if (new TextEncoder().encode(text).length > MAX_BYTES) throw this.invalid(`it is longer than ${MAX_BYTES} bytes`);
     if (!this.text) throw this.invalid("it is empty");

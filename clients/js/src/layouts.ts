@@ -1,6 +1,6 @@
 // How time, shard and sequence are packed into an ID.
 
-import { checkedId, type Id, Input, MAX_ID, ShardIdError } from "./input.js";
+import { checkedId, type Id, Input, MAX_ID, ShardIdError, wrongType } from "./input.js";
 
 /** The widths of an ID's fields, and the epoch of its time in Unix milliseconds. */
 export interface Layout {
@@ -71,11 +71,17 @@ function readTimestamp(text: string): number {
 
 function packing(given: Layout | string) {
   const layout = typeof given === "string" ? parseLayout(given) : given;
+  if (![layout?.timeBits, layout?.shardBits, layout?.sequenceBits, layout?.epochMs].every(Number.isInteger)) {
+    const error = wrongType("layout", 'a string such as "js53", or a result of parseLayout', given);
+    if (typeof given === "number") error.message += ". Array.map passes an index: write ids.map((id) => decode(id))";
+    throw error;
+  }
   const shift = layout.shardBits + layout.sequenceBits;
   return { ...layout, shift: BigInt(shift), maxId: 2n ** BigInt(Math.min(63, layout.timeBits + shift)) - 1n };
 }
 
 function unixMsOf(time: Date): number {
+  if (typeof time?.getTime !== "function") throw wrongType("time", "a Date", time);
   if (Number.isNaN(time.getTime())) throw new ShardIdError("the time is an invalid Date");
   return time.getTime();
 }

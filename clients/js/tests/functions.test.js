@@ -50,6 +50,14 @@ test("a missing argument is not read as a word", async () => {
   await assert.rejects(shardid.toPublic(1, "cus", JSON.parse('"0123456789abcdef"')), /a key is a Uint8Array/);
 });
 
+test("an argument of the wrong type is named", () => {
+  for (const layout of ["0", "null", '{"layout": "js53"}']) {
+    assert.throws(() => shardid.decode("1", JSON.parse(layout)), /the layout must be a string/);
+  }
+  assert.throws(() => shardid.decode(JSON.parse("null")), /the ID must be a string, not null/);
+  assert.throws(() => shardid.makeOtid(JSON.parse("0")), /the time must be a Date/);
+});
+
 test("OTIDs have their time and 22 random bits", () => {
   const time = new Date("2026-01-01T00:03:04.005Z");
   const otids = Array.from({ length: 200 }, () => BigInt(shardid.makeOtid(time)));
