@@ -2,10 +2,11 @@
 
 import json
 import pickle
+import sys
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -59,6 +60,8 @@ def test_otids_have_their_time_and_22_random_bits() -> None:
         (lambda: pg_shardid.make_otid(time_of("0").replace(tzinfo=None)), "no time zone"),
         (lambda: pg_shardid.make_otid(time_of("-1")), "out of range"),
         (lambda: pg_shardid.make_otid(time_of(str(2**41))), "out of range"),
+        (lambda: pg_shardid.make_otid(json.loads("0")), "datetime, not int"),
+        (lambda: pg_shardid.floor(cast(Any, time_of("0").date())), "datetime, not date"),
         (lambda: pg_shardid.decode(json.loads("1.1637205501278089e16")), "float"),
         (lambda: pg_shardid.to_public(1, "cus", json.loads('"0123456789abcdef"')), "fromhex"),
     ],
@@ -72,3 +75,9 @@ def test_an_error_crosses_processes_whole() -> None:
     with pytest.raises(pg_shardid.Error) as caught:
         pg_shardid.from_base32("*")
     assert pickle.loads(pickle.dumps(caught.value)).sqlstate == "22P02"
+
+
+def test_the_error_without_aes_names_the_extra(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setitem(sys.modules, "cryptography.hazmat.primitives.ciphers", None)
+    with pytest.raises(ModuleNotFoundError, match=r"pg-shardid\[crypto\]"):
+        pg_shardid.to_public(1, "cus", bytes(16))

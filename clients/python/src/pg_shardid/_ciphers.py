@@ -24,8 +24,8 @@ class _Aes:
         try:
             from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
         except ModuleNotFoundError as error:
-            error.add_note("Public and encrypted IDs need AES: pip install cryptography")
-            raise
+            cure = "install pg-shardid[crypto], or the package cryptography"
+            raise ModuleNotFoundError(f"public and encrypted IDs need AES: {cure}") from error
         if isinstance(key, str):
             raise TypeError("a key is bytes: for one in hexadecimal, use bytes.fromhex")
         if len(key) not in (16, 32):

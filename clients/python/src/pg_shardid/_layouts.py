@@ -99,6 +99,8 @@ def _read_epoch(text: str) -> int:
 
 
 def _unix_ms(time: datetime) -> int:
+    if not isinstance(time, datetime):
+        raise TypeError(f"a time is a datetime, not {type(time).__name__}")
     if time.utcoffset() is None:
         raise Error(f"the time {time} has no time zone: add tzinfo=datetime.UTC or another")
     return (time - _UNIX_EPOCH) // _MILLISECOND
@@ -128,7 +130,7 @@ def floor(created_at: datetime, layout: Layout | str = "instagram") -> int:
 
 def make_otid(created_at: datetime | None = None) -> int:
     """An OTID: a time, by default the present, and 22 random bits."""
-    unix_ms = _unix_ms(created_at or datetime.now(UTC))
+    unix_ms = _unix_ms(datetime.now(UTC) if created_at is None else created_at)
     if not 0 <= unix_ms < 1 << 41:
         raise Error(f"created_at {created_at} is out of range: OTIDs run from 1970 to 2039-09-07")
     return unix_ms << 22 | secrets.randbits(22)
