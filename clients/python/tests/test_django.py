@@ -32,7 +32,7 @@ def site(project: Project) -> Project:
 def assert_works(site: Project) -> None:
     site.assert_has_the_edition_that_the_server_offers()
     assert "No changes detected" in site.python(CHECK)
-    assert "Ran 5 tests" in site.python("manage.py test --noinput")
+    assert "Ran 7 tests" in site.python("manage.py test --noinput")
 
 
 def test_a_new_project_needs_only_the_field(site: Project) -> None:
@@ -47,12 +47,15 @@ def test_a_new_project_needs_only_the_field(site: Project) -> None:
     site.python("manage.py migrate")
     assert site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id_shard(id)") == [(6,)]
     assert site.rows("INSERT INTO shop_note DEFAULT VALUES RETURNING id > 2 ^ 60") == [(True,)]
+    site.python("manage.py migrate shop 0001")
+    assert site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id_shard(id)") == [(5,)]
 
     site.edit("mysite/settings.py", '"pg_shardid.django", ', "")
     assert "pg_shardid.E001" in site.python("manage.py check", fails=True)
 
 
 def test_the_default_names_the_layout_that_a_migration_chose(site: Project) -> None:
+    site.edit("mysite/settings.py", "django.db.models.AutoField", "pg_shardid.django.ShardIdField")
     site.python("manage.py makemigrations shop")
     first = (
         "operations = [pg_shardid.django.Install(full=True), pg_shardid.django.UseLayout('js53'),"
@@ -67,7 +70,40 @@ def test_the_default_names_the_layout_that_a_migration_chose(site: Project) -> N
 def test_a_new_database_takes_the_layout_that_all_keys_name(site: Project) -> None:
     site.edit("shop/models.py", "shard=5", "shard=5, layout='js53'")
     site.python("manage.py makemigrations shop")
-    assert "Ran 5 tests" in site.python("manage.py test --noinput")
+    assert "Ran 7 tests" in site.python("manage.py test --noinput")
+
+
+def test_the_setting_leaves_djangos_own_tables_plain(site: Project) -> None:
+    site.edit("mysite/settings.py", "django.db.models.AutoField", "pg_shardid.django.ShardIdField")
+    site.edit("mysite/settings.py", ', "shop"]', "]")
+    site.edit("mysite/settings.py", 'AUTH_USER_MODEL = "shop.User"', "")
+    site.python("manage.py migrate")
+    assert site.rows("SELECT FROM pg_attrdef WHERE pg_get_expr(adbin, adrelid) ~ 'next_id'") == []
+
+
+def test_a_layout_that_the_database_refuses_stops_the_migration(site: Project) -> None:
+    site.python("manage.py makemigrations shop")
+    site.python("manage.py migrate")
+    site.edit("shop/models.py", "shard=5", "shard=5, layout='twitter'")
+    site.python("manage.py makemigrations shop")
+    assert "allow_layout('twitter')" in site.python("manage.py migrate", fails=True)
+    site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id")
+    site.rows("SELECT shardid.allow_layout('twitter')")
+    site.python("manage.py migrate")
+
+
+def test_the_migration_that_django_writes_is_a_conversion(site: Project) -> None:
+    site.edit("shop/models.py", KEY, "id = models.BigAutoField(primary_key=True)")
+    site.python("manage.py makemigrations shop")
+    site.python("manage.py migrate")
+    site.db.execute("INSERT INTO shop_album VALUES (1), (9000000000000000000)")
+    site.edit("shop/models.py", "id = models.BigAutoField(primary_key=True)", KEY)
+    site.python("manage.py makemigrations shop")
+    assert "future" in site.python("manage.py migrate", fails=True)
+    site.db.execute("DELETE FROM shop_album WHERE id > 1")
+    site.python("manage.py migrate")
+    assert "not reversible" in site.python("manage.py migrate shop 0001", fails=True)
+    assert site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id_shard(id)") == [(5,)]
 
 
 def test_a_project_converts_its_own_app(site: Project) -> None:

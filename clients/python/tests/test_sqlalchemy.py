@@ -111,6 +111,14 @@ def test_autogenerate_installs_names_the_layout_and_then_finds_only_real_changes
     assert app.rows(INSERT + "id_shard(id), id_shard(album_id)") == [(5, 6)]
 
 
+def test_a_migration_stops_in_a_database_of_another_layout(app: Project) -> None:
+    app.python("-m alembic revision --autogenerate -m first")
+    app.db.execute(app.python("-m pg_shardid sql"))
+    app.rows("SELECT shardid.use_layout('js53')")
+    assert "allow_layout('instagram')" in app.python("-m alembic upgrade head", fails=True)
+    assert app.rows("SELECT to_regclass('photos')") == [(None,)]
+
+
 def test_autogenerate_converts_and_refuses_a_model_that_would_undo_it(app: Project) -> None:
     app.edit("models.py", KEY, SERIAL_KEY)
     migrate(app, "first")

@@ -91,10 +91,15 @@ def _prepare(context: "AutogenContext", upgrade: ops.UpgradeOps) -> Result:
         layout = _sql.common_layout(default.layout for _, default in columns) or layout
         if layout != "instagram":
             upgrade.ops.append(Code(f"pg_shardid.alembic.use_layout({layout!r})"))
+    new_layouts = set()
     for column, default in columns:
         default.follow(layout)
         if _needs_conversion(context, column):
             upgrade.ops.append(_conversion(column, default))
+        elif _generator(context, column) != (default.shard, Layout.parse(default.written)):
+            new_layouts.add(default.written)
+    for written in sorted(new_layouts):
+        upgrade.ops.append(Code(f"pg_shardid.alembic.check_layout({written!r})"))
     return Result.CONTINUE
 
 

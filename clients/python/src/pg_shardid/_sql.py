@@ -62,6 +62,12 @@ def use_layout(layout: str) -> str:
     return f"SELECT shardid.use_layout({literal(layout)})"
 
 
+def check_layout(layout: str) -> str:
+    """Fails as `next_id` would in a database that does not allow the layout."""
+    typed = f"{literal(layout)}::id_layout"
+    return f"SELECT shardid._refuse_layout({typed}) WHERE NOT shardid._is_allowed({typed})"
+
+
 def conversion(
     table: str,
     column: str,

@@ -9,7 +9,7 @@ from . import _sql
 from .sqlalchemy import install as install_on
 from .sqlalchemy import runner
 
-__all__ = ["convert", "install", "use_layout"]
+__all__ = ["check_layout", "convert", "install", "use_layout"]
 
 
 def _execute(statement: str) -> None:
@@ -33,6 +33,11 @@ def install(*, full: bool = False) -> None:
 def use_layout(layout: str) -> None:
     """Chooses the database's layout. Call it before the first table that has an ID."""
     _execute(_sql.use_layout(layout))
+
+
+def check_layout(layout: str) -> None:
+    """Stops the migration in a database that would refuse the inserts of a default's layout."""
+    _execute(_sql.check_layout(layout))
 
 
 def convert(

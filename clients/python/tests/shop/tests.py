@@ -25,6 +25,23 @@ class PhotoSerializer(serializers.ModelSerializer):  # type: ignore[misc]
         fields = ("id", "pk", "owner", "owner_id", "albums", "caption")
 
 
+class NoteSerializer(serializers.ModelSerializer):  # type: ignore[misc]
+    photo = serializers.PrimaryKeyRelatedField(read_only=True)
+    owner = serializers.ReadOnlyField(source="photo.owner.id")
+    caption = serializers.ReadOnlyField(source="photo.caption")
+    notes = serializers.PrimaryKeyRelatedField(source="photo.note_set", many=True, read_only=True)
+    albums = serializers.PrimaryKeyRelatedField(source="photo.albums", many=True, read_only=True)
+    author_id = serializers.IntegerField()
+
+    class Meta:
+        model = Note
+        fields = ("id", "photo", "owner", "caption", "notes", "albums", "author_id")
+
+
+class ChoiceSerializer(serializers.Serializer):  # type: ignore[misc]
+    album = serializers.PrimaryKeyRelatedField(queryset=Album.objects.all())
+
+
 class ShopTests(TestCase):
     def test_a_new_user_logs_in_and_the_admin_records_a_change(self) -> None:
         user = User.objects.create_superuser("ada", password="secret")
@@ -84,3 +101,25 @@ class ShopTests(TestCase):
         self.assertEqual(serializer.data, {"id": id, "pk": id, "owner_id": owner, **sent})
         self.assertFalse(PhotoSerializer(data={**sent, "owner": "nobody"}).is_valid())
         self.assertIsNone(PhotoSerializer(Photo.objects.create()).data["owner"])
+
+    def test_declared_fields_send_keys_as_strings(self) -> None:
+        user, album = User.objects.create(), Album.objects.create()
+        photo = Photo.objects.create(owner=user, caption="sunrise")
+        photo.albums.add(album)
+        sent = NoteSerializer(Note.objects.create(photo=photo, author=user)).data
+        keys = {"photo": str(photo.id), "owner": str(user.id), "author_id": str(user.id)}
+        rest = {"id": sent["id"], "notes": [sent["id"]], "caption": "sunrise"}
+        self.assertEqual(sent, {**keys, **rest, "albums": [str(album.id)]})
+
+    def test_a_number_that_may_be_rounded_finds_no_row(self) -> None:
+        rounded = Album.objects.create(id=4063188714841446000).id
+        Album.objects.create(id=2**53 - 1)
+        for key, is_valid in (rounded, False), (str(rounded), True), (2**53 - 1, True):
+            self.assertEqual(ChoiceSerializer(data={"album": key}).is_valid(), is_valid)
+            self.assertEqual(NoteSerializer(data={"author_id": key}).is_valid(), is_valid)
+            photo = PhotoSerializer(data={"albums": [key], "caption": "sunrise"})
+            self.assertEqual(photo.is_valid(), is_valid)
+        for lookup in "id", "id__gte", "id__lt", "owner", "albums":
+            with self.assertRaisesMessage(ValueError, "rounded"):
+                Photo.objects.filter(**{lookup: float(rounded)})
+        self.assertEqual(Album.objects.filter(id__gte=float(2**53 - 1)).count(), 2)

@@ -10,6 +10,7 @@ from django.db.models.signals import pre_migrate
 
 from .. import _sql
 from ._database import runner
+from ._plan import guard_plan
 from .checks import check_narrow_fields
 from .fields import ShardIdField
 from .operations import install
@@ -22,6 +23,7 @@ class ShardIdConfig(AppConfig):
     def ready(self) -> None:
         checks.register(check_narrow_fields, checks.Tags.database)
         pre_migrate.connect(install_for_models, sender=self)
+        pre_migrate.connect(guard_plan, sender=self)
         if find_spec("rest_framework"):
             from .rest_framework import send_ids_as_strings
 
@@ -31,7 +33,7 @@ class ShardIdConfig(AppConfig):
 def install_for_models(using: str, **_: Any) -> None:
     """Comes before every migration, so that their order across apps does not matter."""
     connection = connections[using]
-    models = apps.get_models(include_auto_created=True)
+    models = apps.get_models()
     fields: list[object] = [model._meta.auto_field for model in models]
     keys = [
         field

@@ -20,6 +20,15 @@ else:
 Sql = tuple[str, Any]
 
 
+def may_be_rounded(number: float) -> bool:
+    return abs(number) >= 2**53
+
+
+def _refuse_rounded(value: object) -> None:
+    if isinstance(value, float) and may_be_rounded(value):
+        raise ValueError(f"The float {value} may be a rounded ID: keep IDs as int or str.")
+
+
 class NextId(models.Expression):
     """The column's default. Only a change of the schema compiles it, since an INSERT has no key."""
 
@@ -53,6 +62,14 @@ class ShardIdField(BigAutoField):
         kwargs = {"primary_key": True, "db_default": NextId(shard, layout), **kwargs}
         super().__init__(*args, **kwargs)
 
+    def contribute_to_class(self, cls: Any, name: str, *args: Any, **kwargs: Any) -> None:
+        # DEFAULT_AUTO_FIELD also reaches the record of migrations and every app's link tables,
+        # which Django may create before pg_shardid is installed or has its layout.
+        if cls._meta.auto_created or cls._meta.db_table == "django_migrations":
+            cls.add_to_class(name, models.BigAutoField("ID", primary_key=True, auto_created=True))
+        else:
+            super().contribute_to_class(cls, name, *args, **kwargs)
+
     def deconstruct(self) -> Any:
         name, path, args, kwargs = super().deconstruct()
         del kwargs["db_default"]
@@ -69,12 +86,34 @@ class ShardIdField(BigAutoField):
         # Django leaves a key of None out of the INSERT, and reads it back, in bulk too.
         return None
 
+    def get_prep_value(self, value: Any) -> Any:
+        _refuse_rounded(value)
+        return super().get_prep_value(value)
+
     def check(self, **kwargs: Any) -> list[checks.CheckMessage]:
         errors = super().check(**kwargs)
         if not apps.is_installed("pg_shardid.django"):
             message = "ShardIdField needs 'pg_shardid.django' in INSTALLED_APPS."
             errors.append(checks.Error(message, obj=self, id="pg_shardid.E001"))
         return errors
+
+
+class ExactBound(models.lookups.IntegerFieldFloatRounding):
+    """For the two lookups that turn a float into an int before the field sees it."""
+
+    def get_prep_lookup(self) -> Any:
+        _refuse_rounded(self.rhs)
+        return super().get_prep_lookup()
+
+
+@ShardIdField.register_lookup
+class AtLeast(ExactBound, models.lookups.IntegerGreaterThanOrEqual):
+    pass
+
+
+@ShardIdField.register_lookup
+class Below(ExactBound, models.lookups.IntegerLessThan):
+    pass
 
 
 @ShardIdField.register_lookup

@@ -67,7 +67,7 @@ class UseLayout(_DatabaseWide):
 
 
 class Convert(migrations.AlterField):
-    """Takes the place of the AlterField that makemigrations writes for a new ShardIdField.
+    """What `migrate` runs for an AlterField to a new ShardIdField. Write it to pass options.
 
     It keeps every key, widens what refers to them, and refuses while that would break something.
     With `online`, the table stays in use, and the migration needs `atomic = False`.
