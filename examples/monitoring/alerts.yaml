@@ -9,7 +9,7 @@ groups:
           summary: "A counter on {{ $labels.instance }} is {{ $value | humanizeDuration }} ahead of the clock."
 
       - alert: ShardidTwoWriters
-        # The SQL edition reports shards modulo 64. If it uses any above 63, remove this alert.
+        # For the SQL edition, give each server its list of shards. Without one, it reports shards modulo 64.
         expr: count by (job, shard_id) (shardid_lead_seconds{role="primary", kind="shard", state=~"ok|clock_behind"}) > 1
         labels: { severity: critical }
         annotations:
