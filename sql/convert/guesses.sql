@@ -65,7 +65,8 @@ DECLARE
 BEGIN
     list := split_part(regexp_replace(list, '''[^'']*''', '0', 'g'), ';', 1);
     list := regexp_replace(
-        list, '\m(max|min|coalesce|nullif|greatest|least|concat|cast|array_agg|distinct)\M', ' ', 'gi');
+        list, '\m(max|min|coalesce|nullif|greatest|least|concat|concat_ws|format|upper|lower|to_hex|cast|array_agg|'
+              'distinct)\M', ' ', 'gi');
     -- From the inside out, other calls and subqueries go, and brackets lose their commas and then themselves.
     FOR round IN 1..50 LOOP
         before := list;

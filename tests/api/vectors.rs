@@ -52,7 +52,8 @@ fn published_ids_read_as_their_sources_say() {
     let remade = format!(
         "id_make(id_time(id, {layout}), id_shard(id, {layout}), id_sequence(id, {layout}), {layout})"
     );
-    assert_rows(db, 19, "layout <> 'otid'", &format!("{remade} = id"));
+    // The vector 10 is an old key, which has no time to make it from.
+    assert_rows(db, 18, "layout <> 'otid' AND id <> 10", &format!("{remade} = id"));
     assert_rows(
         db,
         2,

@@ -39,7 +39,10 @@ fn an_anonymous_caller_cannot_push_a_counter_ahead() {
     db.run(&file());
     let volatile = "SELECT DISTINCT proname FROM pg_proc
                     WHERE pronamespace = 'public'::regnamespace AND provolatile = 'v' ORDER BY 1";
-    assert_eq!(db.rows(volatile), ["next_id", "next_id_trigger", "otid_generate"]);
+    assert_eq!(
+        db.rows(volatile),
+        ["next_id", "next_id_parent_trigger", "next_id_trigger", "otid_generate"]
+    );
 
     server.set_clock("2030-01-01 00:00:00");
     let mut anon = server.connect("anon", "app");

@@ -92,6 +92,7 @@ fn a_dump_of_data_alone_restores_once_the_counters_have_sequences() {
     server.owner().run("CREATE DATABASE copy");
     let mut db = server.connect("owner", "copy");
     db.run("CREATE EXTENSION pg_shardid; SELECT shardid.advance_otid(0)");
+    harness::allow_test_layouts(&mut db);
     for shard in server.owner().ints("SELECT shard_id FROM shardid.status WHERE kind = 'shard'") {
         db.run(&format!("SELECT shardid.advance({shard}, 0)"));
     }

@@ -8,7 +8,7 @@ const PAGE: &str = "docs/operations/administration.md";
 
 /// A database that has used shard 5, and its dump in `archive`.
 fn dumped() -> Server {
-    let server = Server::start();
+    let server = Setup { one_layout: true, ..Setup::default() }.start();
     server.owner().run(
         "CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id(5)); INSERT INTO photos DEFAULT VALUES",
     );
