@@ -63,6 +63,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
              LATERAL (VALUES ('ENABLE', parent.relrowsecurity, own.relrowsecurity),
                              ('FORCE', parent.relforcerowsecurity, own.relforcerowsecurity)) f (action, wanted, held)
         WHERE parent.oid = tbl::oid AND wanted AND held IS NOT TRUE
+          -- The upkeep, which runs as the owner, must see the rows that wait in the default partition.
+          AND (action <> 'FORCE' OR NOT EXISTS (SELECT FROM pg_partitioned_table WHERE partdefid = part::oid))
         UNION ALL SELECT shardid._revoke_surplus(tbl, part, name)
         UNION ALL SELECT shardid._copy_replica_identity(tbl, part, name)
     ) lacking (statement)
