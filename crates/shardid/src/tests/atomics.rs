@@ -36,8 +36,9 @@ fn leased(unix_ms: i64) -> Shared {
     counter
 }
 
+/// In the one layout that has IDs in its first hour.
 fn take(counter: &Shared, now_ms: i64) -> Option<Issued> {
-    try_issue(counter, &Layout::new(41, 0, 10, 0).unwrap(), now_ms, 1_000_000)
+    try_issue(counter, &Layout::OTID, now_ms, 1_000_000)
 }
 
 fn taker(counter: &Shared, now_ms: i64) -> JoinHandle<Option<Issued>> {
