@@ -28,6 +28,8 @@ fn scripts(rows: u64) -> Vec<String> {
 
 /// `ROWS` lists the sizes of the table.
 pub fn online(bench: &mut Bench) {
+    // Another section leaves this, and its numbers look like keys.
+    bench.db.run("DROP TABLE IF EXISTS rows");
     let sizes = std::env::var("ROWS").unwrap_or("1000000,10000000".into());
     table(
         "Online conversion",
