@@ -188,7 +188,7 @@ fn repairs_an_asynchronous_failover(cure: &str) {
 
 #[test]
 fn the_manual_repairs_an_asynchronous_failover_to_a_clock_that_is_far_behind() {
-    let [cure] = steps("docs/operations/recovery.md", "Failover");
+    let [cure] = steps("docs/operations/monitoring.md", "Failover");
     repairs_an_asynchronous_failover(&cure);
 }
 

@@ -1,11 +1,11 @@
-//! The procedures of clocks.md, recovery.md and running.md in docs/operations.
+//! The procedures of docs/operations/monitoring.md, and the hand-off of a shard.
 
 use harness::{Server, Setup, assert_increasing, assert_shows, steps, wait_until};
 
 #[test]
 fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {
-    let [rewind] = steps("docs/operations/clocks.md", "The clock jumped ahead");
-    let [advance] = steps("docs/operations/recovery.md", "Failover");
+    let [rewind] = steps("docs/operations/monitoring.md", "The clock jumped ahead");
+    let [advance] = steps("docs/operations/monitoring.md", "Failover");
     let watch = "SELECT kind, shard_id, state FROM shardid.status WHERE state <> 'ok'";
     let server = Server::with_movable_clock();
     let mut db = server.owner();
@@ -30,7 +30,7 @@ fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {
 
 #[test]
 fn the_recovery_page_advances_a_shard_past_copied_rows() {
-    let [advance] = steps("docs/operations/recovery.md", "Restores and clones");
+    let [advance] = steps("docs/operations/monitoring.md", "Restores and clones");
     let server = Server::start();
     let mut db = server.owner();
     db.run("CREATE TABLE photos AS SELECT id_make(now() + interval '10 min', 5, 7) AS id");

@@ -67,7 +67,7 @@ fn getting_started_runs_as_a_database_owner() {
 #[test]
 fn getting_started_leaves_the_counters_terms_to_the_glossary() {
     let guide = read(GETTING_STARTED).to_lowercase().replace("id_floor", "");
-    let glossary = read("docs/reference/glossary.md").to_lowercase();
+    let glossary = read("docs/reference/sql.md").to_lowercase();
     for term in ["floor", "lease", "ceiling", "generation", "fence"] {
         let mut words = guide.split(|c: char| !c.is_alphabetic());
         assert_eq!(words.find(|word| word.starts_with(term)), None);
