@@ -99,8 +99,10 @@ fn pgbouncer_serves_50_clients_from_5_connections() {
 #[test]
 fn the_pages_run_and_copy_fills_the_key_from_the_default() {
     let server = Server::start();
-    assert_eq!(server.run_page("owner", "docs/guides/clients.md"), "5|first\n5|second\n");
-    assert_eq!(server.run_page("owner", "docs/guides/decoding.md"), "1314220021721|41|13|10\n");
+    assert_eq!(
+        server.run_page("owner", "docs/guides/clients.md"),
+        "5|first\n5|second\n1314220021721|41|13|10\n"
+    );
 
     let mut db = server.owner();
     db.run("TRUNCATE photos");

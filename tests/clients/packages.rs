@@ -31,7 +31,7 @@ fn pytest(python: &str, archive: &str, arguments: &str) {
     let archive = from_script("SHARDID_PACKAGES").join(format!("pg_shardid-{VERSION}{archive}"));
     let install = "-m pip install -q --no-index --no-build-isolation --target site";
     output_of(example.command(&python, install).arg(archive));
-    for page in ["decoding.md", "urls.md"] {
+    for page in ["clients.md", "urls.md"] {
         std::fs::copy(project_path("docs/guides").join(page), example.dir.join(page)).unwrap();
     }
     let mut pytest = example.command(&python, &format!("-m pytest -q {arguments}"));
@@ -68,7 +68,7 @@ fn the_bundled_sql_updates_an_earlier_release() {
 
 #[test]
 fn python_functions_and_pages_from_the_source_archive() {
-    let files = "tests/test_functions.py --doctest-glob=*.md decoding.md urls.md";
+    let files = "tests/test_functions.py --doctest-glob=*.md clients.md urls.md";
     pytest("SHARDID_PYTHON", ".tar.gz", files);
 }
 

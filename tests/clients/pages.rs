@@ -16,7 +16,7 @@ fn each_line_of_code_is_from_an_example_or_a_test() {
     every_line.args(["examples", "clients/js/tests", "clients/python/tests"].map(project_path));
     let tested = without_spacing(&output_of(&mut every_line));
 
-    for page in ["guides/clients", "guides/decoding", "operations/monitoring"] {
+    for page in ["guides/clients", "operations/monitoring"] {
         let text = fs::read_to_string(project_path(&format!("docs/{page}.md"))).unwrap();
         let blocks = text.split("```").skip(1).step_by(2);
         // Other tests run the blocks of SQL and the sessions of Python.

@@ -42,6 +42,8 @@ fn the_page_runs_and_shows_the_real_plan() {
         .collect();
     assert_eq!(output.lines().filter(|line| line.contains('|')).collect::<Vec<_>>(), shown);
     assert_eq!(server.owner().int("INSERT INTO tags DEFAULT VALUES RETURNING id_shard(id)"), 5);
+    assert_eq!(server.owner().text("SELECT shardid.convert_online_plan('accounts', 5)"), "");
+    assert_eq!(server.owner().int("INSERT INTO accounts DEFAULT VALUES RETURNING id_shard(id)"), 5);
     let next_is_one_more = "WITH made AS (INSERT INTO orders DEFAULT VALUES RETURNING id)
         SELECT id = (SELECT max(id) + 1 FROM orders) AND id > 2 ^ 40 FROM made";
     assert!(server.owner().holds(next_is_one_more));

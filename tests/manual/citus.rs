@@ -1,4 +1,4 @@
-//! `examples/citus`, and what docs/guides/citus.md says, on a server that has Citus.
+//! `examples/citus`, and what docs/guides/cluster.md says of Citus, on a server that has Citus.
 
 use std::fs;
 use std::io::Write;

@@ -169,3 +169,29 @@ fn two_writers_replicate_to_each_other() {
     assert_increasing(&ids);
     writers[0].fails("SELECT next_id(1)", "55000");
 }
+
+#[test]
+fn a_shard_moves() {
+    let ([list], [release, adopt]) =
+        (steps(PAGE, "Planning shards"), steps(PAGE, "Moving a shard"));
+    let old = Server::start();
+    let new =
+        Setup { movable_clock: true, settings: &["shardid.shards = '4000'"], ..Setup::default() }
+            .start();
+    new.set_clock("-600");
+    let before = old.owner().int("SELECT next_id(5)");
+    new.owner().fails("SELECT next_id(5)", "55000");
+
+    let token = old.owner().text(&release);
+    old.owner().fails("SELECT next_id(5)", "55000");
+    assert_eq!(new.owner().int(&adopt.replace(":'token'", &format!("'{token}'"))), 5);
+    new.owner().fails("SELECT next_id(5)", "55000");
+    new.psql("postgres", &list);
+    wait_until("the list is reloaded", || {
+        new.superuser().text("SHOW shardid.shards") == "0-1023,4000"
+    });
+    let after = new.owner().int("SELECT next_id(5)");
+
+    new.connect("owner", "postgres").run("CREATE DATABASE clone TEMPLATE app");
+    assert_increasing(&[before, after, new.connect("owner", "clone").int("SELECT next_id(5)")]);
+}

@@ -1,11 +1,11 @@
-//! The patterns of docs/guides/fencing-tokens.md.
+//! The versions and fencing tokens of docs/guides/patterns.md.
 
 use harness::{Server, Setup, assert_increasing};
 
 #[test]
 fn a_stale_writer_is_turned_away_after_a_restart_with_the_clock_back() {
     let mut server = Server::with_movable_clock();
-    server.run_page("owner", "docs/guides/fencing-tokens.md");
+    server.run_page("owner", "docs/guides/patterns.md");
     let mut db = server.owner();
     db.run("INSERT INTO locks VALUES ('daily'); INSERT INTO reports VALUES ('daily')");
     let stale = db.int("SELECT acquire('daily', '1 hour')");
@@ -43,7 +43,7 @@ fn a_stale_writer_is_turned_away_after_a_restart_with_the_clock_back() {
 fn polling_by_id_misses_a_late_commit_and_polling_by_transaction_does_not() {
     // Autovacuum's transactions would hold the poll up.
     let server = Setup { settings: &["autovacuum = off"], ..Setup::default() }.start();
-    server.run_page("owner", "docs/guides/fencing-tokens.md");
+    server.run_page("owner", "docs/guides/patterns.md");
     let (mut slow, mut db) = (server.owner(), server.owner());
     let insert = "INSERT INTO events DEFAULT VALUES RETURNING id";
     let first = db.int(insert);

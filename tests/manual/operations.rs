@@ -1,6 +1,6 @@
-//! The procedures of docs/operations/monitoring.md, and the hand-off of a shard.
+//! The procedures of docs/operations/monitoring.md.
 
-use harness::{Server, Setup, assert_increasing, assert_shows, steps, wait_until};
+use harness::{Server, Setup, assert_shows, steps};
 
 #[test]
 fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {
@@ -36,31 +36,4 @@ fn the_recovery_page_advances_a_shard_past_copied_rows() {
     db.run("CREATE TABLE photos AS SELECT id_make(now() + interval '10 min', 5, 7) AS id");
     db.run(&advance);
     assert!(db.holds("SELECT next_id(5) > id FROM photos"));
-}
-
-#[test]
-fn the_operations_page_moves_a_shard() {
-    let page = "docs/operations/running.md";
-    let ([list], [release, adopt]) =
-        (steps(page, "Planning shards"), steps(page, "Moving a shard"));
-    let old = Server::start();
-    let new =
-        Setup { movable_clock: true, settings: &["shardid.shards = '4000'"], ..Setup::default() }
-            .start();
-    new.set_clock("-600");
-    let before = old.owner().int("SELECT next_id(5)");
-    new.owner().fails("SELECT next_id(5)", "55000");
-
-    let token = old.owner().text(&release);
-    old.owner().fails("SELECT next_id(5)", "55000");
-    assert_eq!(new.owner().int(&adopt.replace(":'token'", &format!("'{token}'"))), 5);
-    new.owner().fails("SELECT next_id(5)", "55000");
-    new.psql("postgres", &list);
-    wait_until("the list is reloaded", || {
-        new.superuser().text("SHOW shardid.shards") == "0-1023,4000"
-    });
-    let after = new.owner().int("SELECT next_id(5)");
-
-    new.connect("owner", "postgres").run("CREATE DATABASE clone TEMPLATE app");
-    assert_increasing(&[before, after, new.connect("owner", "clone").int("SELECT next_id(5)")]);
 }

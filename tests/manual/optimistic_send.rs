@@ -1,4 +1,4 @@
-//! The pattern of docs/guides/optimistic-send.md.
+//! The optimistic send of docs/guides/patterns.md.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -31,7 +31,7 @@ fn next_echo(listener: &mut Connection) -> String {
 #[test]
 fn optimistic_send() {
     let server = Server::with_movable_clock();
-    server.run_page("owner", "docs/guides/optimistic-send.md");
+    server.run_page("owner", "docs/guides/patterns.md");
     let (mut db, mut listener) = (server.owner(), server.owner());
     listener.run("LISTEN room_1");
 

@@ -138,6 +138,10 @@ fn a_dump_of_0_1_0_restores_with_the_clock_behind() {
     }
 }
 
+fn removal_of_a_conversion() -> String {
+    sql_blocks("CHANGELOG.md").into_iter().find(|block| block.contains("shardid_new_")).unwrap()
+}
+
 #[test]
 fn a_dump_of_0_2_0_restores_and_its_conversions_finish() {
     let server = Setup { movable_clock: true, without_extension: true, ..Setup::default() }.start();
@@ -148,8 +152,7 @@ fn a_dump_of_0_2_0_restores_and_its_conversions_finish() {
     assert_whole(&mut db);
     let refusal = db.fails("SELECT shardid.convert_online_plan('teams', 2)", "0A000");
     assert!(refusal.contains("A conversion that 0.2.0 began"), "{refusal}");
-    let blocks = sql_blocks("docs/guides/converting-online.md");
-    server.psql("owner", blocks.last().unwrap());
+    server.psql("owner", &removal_of_a_conversion());
     for table in ["teams", "boards"] {
         let plan = format!("SELECT statement FROM shardid.convert_online_plan('{table}', 2)");
         let steps = db.rows(&format!("{plan} ORDER BY step"));
@@ -181,7 +184,7 @@ fn the_update_refuses_while_a_conversion_of_0_2_0_is_unfinished() {
     db.run(teams);
     db.run("CALL shardid._online_add('teams', 'id')");
     db.fails(&Edition::Native.update(), "55000");
-    server.psql("owner", sql_blocks("docs/guides/converting-online.md").last().unwrap());
+    server.psql("owner", &removal_of_a_conversion());
     db.run(&Edition::Native.update());
     assert_eq!(db.rows(plan).len(), 3);
 }

@@ -56,7 +56,7 @@ LANGUAGE sql ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         WHERE tgrelid = tbl AND tgname = 'shardid_capture' AND tbl NOT IN (SELECT source FROM shardid._copies(home))
         UNION ALL
         SELECT 'has the columns of a conversion that 0.2.0 began',
-               'Remove them as "A conversion that 0.2.0 began" says, in the manual''s page on converting online.'
+               'Remove them as "A conversion that 0.2.0 began" says, in the changelog.'
         FROM pg_trigger WHERE tgrelid = tbl AND tgname ^@ '~shardid_new_'
     ) blocker
     WHERE c.oid = tbl

@@ -10,7 +10,7 @@ BEGIN
             MESSAGE = 'cannot update pg_shardid while an online conversion is unfinished',
             DETAIL = format('It has changed %s.', tables),
             HINT = 'Finish or cancel it with 0.2.0, or remove it as "A conversion that 0.2.0 began" says, '
-                   'in the manual''s page on converting online.';
+                   'in the changelog.';
     END IF;
 END $$;
 

@@ -25,12 +25,3 @@ pub fn run_plan(db: &mut Connection) {
     db.rows(PLAN).iter().for_each(|step| db.run(step));
     assert_eq!(db.text(PLAN), "");
 }
-
-#[test]
-fn the_page_runs() {
-    let server = Server::start();
-    server.run_page("owner", "docs/guides/converting-online.md");
-    let mut db = server.owner();
-    assert_eq!(db.text(PLAN), "");
-    assert_eq!(db.int("INSERT INTO users DEFAULT VALUES RETURNING id_shard(id)"), 5);
-}
