@@ -1,5 +1,6 @@
 //! The first pages' SQL runs and says what its comments say, and the manual hangs together.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -65,13 +66,13 @@ fn getting_started_runs_as_a_database_owner() {
 }
 
 #[test]
-fn getting_started_leaves_the_counters_terms_to_the_glossary() {
+fn getting_started_leaves_the_counters_terms_to_the_reference() {
     let guide = read(GETTING_STARTED).to_lowercase().replace("id_floor", "");
-    let glossary = read("docs/reference/sql.md").to_lowercase();
+    let reference = read("docs/reference/sql.md").to_lowercase();
     for term in ["floor", "lease", "ceiling", "generation", "fence"] {
         let mut words = guide.split(|c: char| !c.is_alphabetic());
         assert_eq!(words.find(|word| word.starts_with(term)), None);
-        assert!(glossary.contains(&format!("| **{term}** |")), "{term} is not in the glossary");
+        assert!(reference.contains(&format!("| **{term}** |")), "{term} is not defined");
     }
 }
 
@@ -93,24 +94,46 @@ fn the_reference_names_every_public_function_view_and_setting() {
     }
 }
 
-#[test]
-fn the_errors_page_and_the_source_agree_on_55000() {
+fn source() -> String {
     let folders = ["src", "crates/shardid/src/counter", "sql"];
     let files = folders.into_iter().flat_map(|folder| files_under(&project_path(folder)));
-    let source: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
-    let page = read("docs/reference/errors.md");
+    files.map(|file| fs::read_to_string(file).unwrap()).collect()
+}
+
+#[test]
+fn the_errors_page_lists_each_sqlstate_that_the_source_raises() {
+    let (source, page) = (source(), read("docs/reference/errors.md"));
+    let names_after = |start: &'static str| {
+        let is_in_name = |c: char| c.is_ascii_alphabetic() || c == '_';
+        source.split(start).skip(1).filter_map(move |rest| rest.split(|c| !is_in_name(c)).next())
+    };
+    // PL/pgSQL knows the library's constants as conditions, in lower case.
+    let of_sql = names_after("RAISE ").filter(|name| name.starts_with(char::is_lowercase));
+    let of_library = names_after("=> PgSqlErrorCode::ERRCODE_");
+    let conditions: BTreeSet<_> =
+        of_sql.chain(of_library).map(|name| name.to_lowercase().replace("e_r_i_e_", "")).collect();
+    assert!(conditions.contains("out_of_memory") && conditions.contains("program_limit_exceeded"));
+
+    let listed: Vec<_> = page.lines().filter_map(|row| row.split('|').nth(1)).collect();
+    let server = Server::start();
+    let mut db = server.owner();
+    for condition in conditions {
+        let raise = format!("DO 'BEGIN RAISE {condition}; END'");
+        let error = db.client.batch_execute(&raise).unwrap_err();
+        let code = error.code().unwrap().code();
+        assert!(listed.iter().any(|cell| cell.contains(code)), "no row has {code}, {condition}");
+    }
+}
+
+#[test]
+fn the_errors_page_quotes_only_messages_of_the_source() {
+    let (source, page) = (source(), read("docs/reference/errors.md"));
     let messages: Vec<_> =
         page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
-    let quotes = |row: &str, text: &str| row.split('…').all(|part| text.contains(part.trim()));
-    for message in &messages {
-        assert!(quotes(message, &source), "no source has {message}");
-    }
-    let raised = source.split("RAISE object_not_in_prerequisite_state USING").skip(1);
-    let raised: Vec<_> =
-        raised.filter_map(|rest| rest.split(';').next()?.split('\'').nth(1)).collect();
-    assert!(!raised.is_empty());
-    for text in raised {
-        assert!(messages.iter().any(|row| quotes(row, text)), "the page lacks {text}");
+    assert!(!messages.is_empty());
+    for message in messages {
+        let is_there = message.split('…').all(|part| source.contains(part.trim()));
+        assert!(is_there, "no source has {message}");
     }
 }
 
