@@ -32,7 +32,8 @@ stage_edition() {
         ;;
     sql)
         need_cargo
-        choose_server
+        # It needs no pgrx, and so runs on a major that the native edition has yet to reach.
+        majors="$majors 19" choose_server
         bindir=$(copy_postgres "$copies/bare")
         ;;
     *) die "EDITION is native or sql, not $EDITION" ;;
