@@ -6,11 +6,10 @@ DECLARE
     callers_path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
     callers_checks CONSTANT pg_catalog.text := pg_catalog.current_setting('check_function_bodies');
     target pg_catalog.text := pg_catalog.quote_ident(pg_catalog.current_schema());
-    release CONSTANT integer[] := pg_catalog.string_to_array('@version@', '.');
-    installed integer[];
+    installed pg_catalog.text := 'none';
     -- Schema shardid, or some of its relations, were dropped from under an installation.
     is_damaged boolean := false;
-    -- The rows of a VALUES list, here or from the statements before.
+    -- The steps, as rows of a VALUES list, here or from the statements before. Each names the releases that need it.
     parts CONSTANT pg_catalog.text[] := ARRAY[@parts@];
     -- Our objects as DROP names them, before and after.
     earlier pg_catalog.text[] := '{}';
@@ -39,15 +38,16 @@ BEGIN
             HINT = format('Run SET ROLE %I first.', owner);
     ELSIF to_regproc('shardid._members') IS NOT NULL THEN
         earlier := shardid._members();
-        installed := string_to_array(shardid.version(), '.');
+        installed := shardid.version();
         target := (SELECT max(substring(member FROM '^type (.*)[.]id_layout$')) FROM unnest(earlier) AS member);
         is_damaged := EXISTS (SELECT FROM unnest(earlier) AS member, split_part(member, ' ', 1) AS kind
                               WHERE CASE WHEN kind IN ('table', 'view', 'sequence')
                                          THEN to_regclass(split_part(member, ' ', 2)) IS NULL END);
-        IF installed > release THEN
+        IF installed <> ALL ('{@releases@}') THEN
             RAISE object_not_in_prerequisite_state USING
-                MESSAGE = format('this database has pg_shardid %s, which is later than @version@', shardid.version());
-        ELSIF installed = release THEN
+                MESSAGE = format('this database has pg_shardid %s, which @version@ cannot update', installed),
+                HINT = 'Run the file of that release, or of a later one.';
+        ELSIF installed = '@version@' THEN
             members := earlier;
         ELSIF NOT @has_tools@ AND to_regproc('shardid.keep_partitions') IS NOT NULL THEN
             RAISE object_not_in_prerequisite_state USING MESSAGE = 'this database has more of pg_shardid than the core',
@@ -72,7 +72,7 @@ BEGIN
                               FROM unnest(earlier) AS member);
 
     FOR step IN EXECUTE format(
-        'SELECT * FROM (VALUES %s) AS steps (creates, in_install, since, statement)',
+        'SELECT * FROM (VALUES %s) AS steps (creates, runs_from, statement)',
         replace(replace(array_to_string(parts, ','), '@colon@', ':'), '@extschema@', target))
     LOOP
         is_new := CASE WHEN step.creates ^@ 'routine ' AND is_damaged
@@ -81,9 +81,7 @@ BEGIN
                        THEN (to_regprocedure(substr(step.creates, 9)) = ANY (earlier_routines)) IS NOT TRUE
                        ELSE step.creates <> ALL (earlier) AND step.creates IS NOT NULL END;
         members := members || step.creates;
-        CONTINUE WHEN NOT (is_new OR step.in_install AND (installed IS NULL OR is_damaged)
-                           OR installed IS NOT NULL
-                              AND (step.since IS NULL OR installed < string_to_array(step.since, '.')::integer[]));
+        CONTINUE WHEN NOT (is_new OR step.runs_from::text[] && ARRAY[installed, CASE WHEN is_damaged THEN 'none' END]);
         BEGIN
             EXECUTE CASE WHEN is_new THEN step.statement ELSE
                 regexp_replace(step.statement, '^CREATE (?=FUNCTION|PROCEDURE|VIEW)', 'CREATE OR REPLACE ') END;

@@ -1,5 +1,7 @@
 -- pg_shardid @version@, the SQL edition, for a database whose pg_tle has @release@. Run it as a member of pgtle_admin,
--- and then ALTER EXTENSION pg_shardid UPDATE.
-SELECT pgtle.install_update_path('pg_shardid', '@release@', '@version@', $_pg_tle_$
-@script@$_pg_tle_$);
+-- and then ALTER EXTENSION pg_shardid UPDATE. That runs two scripts, the core and the rest, as an installation does.
+SELECT pgtle.install_update_path('pg_shardid', '@release@', '@core_version@', $_pg_tle_$
+@core@$_pg_tle_$);
+SELECT pgtle.install_update_path('pg_shardid', '@core_version@', '@version@', $_pg_tle_$
+@rest@$_pg_tle_$);
 SELECT pgtle.set_default_version('pg_shardid', '@version@');

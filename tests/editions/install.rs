@@ -38,11 +38,11 @@ fn a_later_file_updates_in_place_and_an_earlier_one_is_refused() {
     );
     history.take_all(&mut db);
     server.set_clock("-3600");
-    let added = "('routine @extschema@.id_new()', true, NULL, \
+    let added = "('routine @extschema@.id_new()', '{none}', \
         $$CREATE FUNCTION @extschema@.id_new() RETURNS int LANGUAGE sql AS 'SELECT 1'$$),";
     let later = file()
         .replace(env!("CARGO_PKG_VERSION"), "10.0.0")
-        .replace("'10.0.0', $step$", "'0.2.0', $step$")
+        .replace("10.0.0}'", concat!(env!("CARGO_PKG_VERSION"), ",10.0.0}'"))
         .replace("'root:'", "'later:'")
         .replacen("$steps$\n", &format!("$steps${added}"), 1);
 
@@ -127,9 +127,12 @@ fn the_core_installs_in_short_statements_and_not_without_each() {
 
 #[test]
 fn each_script_for_pg_tle_fits_dbdev() {
-    let file = std::fs::read_to_string(sql_file("-tle")).unwrap();
-    let sizes: Vec<_> = file.split("$_pg_tle_$").skip(1).step_by(2).map(str::len).collect();
-    assert!(sizes.len() == 2 && sizes.iter().all(|size| *size < 250_000), "{sizes:?}");
+    let updates = releases(Edition::Sql).into_iter().map(|release| format!("-tle-from-{release}"));
+    for name in updates.chain(["-tle".to_owned()]) {
+        let file = std::fs::read_to_string(sql_file(&name)).unwrap();
+        let sizes: Vec<_> = file.split("$_pg_tle_$").skip(1).step_by(2).map(str::len).collect();
+        assert!(sizes.len() == 2 && sizes.iter().all(|size| *size < 250_000), "{name}: {sizes:?}");
+    }
 }
 
 #[test]
