@@ -75,7 +75,8 @@ impl Installation {
     }
 
     pub fn major(&self) -> u32 {
-        self.config("--version").split([' ', '.']).nth(1).unwrap().parse().unwrap()
+        let version = self.config("--version");
+        version.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()).unwrap()
     }
 
     /// The setting that runs every query that can in parallel mode.
