@@ -39,8 +39,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 $$;
 
 -- Each call in a text of SQL, with the number of its arguments. It takes the brackets away from the inside out.
+-- With the default of 1,000 rows, PostgreSQL 19 would allocate 16 GB for the recursion in _stored_results.
 CREATE FUNCTION shardid._calls(source text) RETURNS TABLE (name text, arguments integer)
-LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql IMMUTABLE STRICT ROWS 3 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bare CONSTANT text := regexp_replace(source, E'--[^\n]*|/[*]([^*]|[*]+[^*/])*[*]+/|''[^'']*''', '.', 'g');
     rest text := replace(translate(lower(bare), '[]"', '()'), 'shardid.layout', 'shardid_layout');
