@@ -39,5 +39,13 @@ END $$;
 --- Removes the SQL edition, and leaves schema shardid with the counters
 CREATE FUNCTION shardid.uninstall() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    PERFORM shardid._require_owner();
+    LOCK shardid.fences;
+    IF EXISTS (SELECT FROM shardid.fences WHERE fenced) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'cannot uninstall pg_shardid while a shard is fenced',
+            DETAIL = 'A later installation would make IDs for it, beside the server that adopted it.',
+            HINT = 'If this database will make no more IDs, run DELETE FROM shardid.fences first.';
+    END IF;
     PERFORM shardid._drop_members(shardid._members());
 END $$;

@@ -12,10 +12,25 @@ schema=$(run "$1" -c "SELECT typnamespace::regnamespace FROM pg_type JOIN pg_pro
 # What the new edition makes for itself, by catalog and OID, as pg_restore lists it.
 both="SELECT tableoid, oid FROM pg_namespace WHERE nspname = 'shardid'
       UNION SELECT tableoid, oid FROM pg_class WHERE oid = to_regclass('shardid.all_shards_copy')"
+# The settings that a superuser has stored for a database, which no dump of it has.
+stored="SELECT parts[1] AS name, parts[2] AS value FROM pg_db_role_setting JOIN pg_database ON oid = setdatabase,
+            unnest(setconfig) AS setting,
+            regexp_matches(setting, '^shardid[.](shards|shard_id|max_lead|on_clock_behind)=(.*)') AS parts
+        WHERE datname = current_database() AND setrole = 0"
 extension=$(run "$1" -c "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'")
 if [ -n "$extension" ]; then
     ours="$both UNION SELECT tableoid, oid FROM pg_extension WHERE extname = 'pg_shardid'"
+    run "$1" -c "SELECT format('SELECT shardid.configure(%L, %L);', name, value) FROM ($stored) AS stored" >"$work/setup"
 else
+    wanted=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value) FROM shardid.settings
+                          UNION SELECT format('SELECT %L, %L UNION', name, value) FROM ($stored) AS stored
+                          WHERE name NOT IN (SELECT name FROM shardid.settings)")
+    missing=$(run "$2" -c "SELECT format('ALTER DATABASE %I SET shardid.%s = %L;', current_database(), name, value)
+                           FROM ($wanted $stored EXCEPT $stored) AS missing (name, value) ORDER BY 1")
+    if [ -n "$missing" ]; then
+        printf 'The new database lacks settings of the old one. As a superuser, run:\n%s\n' "$missing" >&2
+        exit 1
+    fi
     ours="WITH members AS (SELECT split_part(member, ' ', 1) AS kind, substring(member FROM ' (.*)') AS name
                            FROM unnest(shardid._members()) AS member),
                relations AS (SELECT name::regclass::oid FROM members WHERE kind IN ('table', 'view', 'sequence')
@@ -52,4 +67,4 @@ else
     run "$2" -c "CREATE EXTENSION pg_shardid SCHEMA $schema"
 fi
 pg_restore -d "$2" -L "$work/rest" --single-transaction "$work/dump"
-[ -z "$extension" ] || run "$2" -c 'SELECT shardid.setup()' >/dev/null
+[ -z "$extension" ] || run "$2" -c 'SELECT shardid.setup()' -f "$work/setup" >/dev/null

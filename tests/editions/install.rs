@@ -192,6 +192,15 @@ fn uninstalling_leaves_only_the_counters_and_spares_what_is_not_ours() {
 }
 
 #[test]
+fn uninstalling_does_not_forget_a_released_shard_unasked() {
+    let server = sql_server(Setup::default());
+    let mut db = server.owner();
+    db.run("CALL shardid.release(5, NULL)");
+    assert_shows(&db.fails("SELECT shardid.uninstall()", "55000"), &["DELETE FROM shardid.fences"]);
+    db.run("DELETE FROM shardid.fences; SELECT shardid.uninstall()");
+}
+
+#[test]
 fn every_public_object_has_a_comment() {
     let bare = "SELECT pg_describe_object(classid, objid, 0) FROM pg_depend
                 WHERE refclassid = 'pg_namespace'::regclass AND refobjid IN ('shardid'::regnamespace, 'public'::regnamespace)

@@ -1,5 +1,7 @@
 //! A database moves from either edition to the other as docs/operations/editions.md says, with the clock set back.
 
+use std::process::Command;
+
 use harness::{
     Connection, Edition, History, Server, Setup, assert_shows, many_shards, output_of, sql_file,
 };
@@ -68,6 +70,12 @@ impl Source {
 
 /// Moves database `app` to `new` by the script, without its lines that hold `skipped`.
 fn move_database(server: &Server, skipped: &str) -> Connection {
+    output_of(&mut move_command(server, skipped));
+    server.connect("owner", "new")
+}
+
+/// Makes `new` anew, and gives the command that moves to it.
+fn move_command(server: &Server, skipped: &str) -> Command {
     let name = format!("pg_shardid-{}", env!("CARGO_PKG_VERSION"));
     let script = harness::script(&format!("{name}-move.sh"));
     let lines: Vec<_> = script.lines().filter(|line| !line.contains(skipped)).collect();
@@ -77,8 +85,8 @@ fn move_database(server: &Server, skipped: &str) -> Connection {
     create_database(server, "new");
     let mut shell = server.tool("/bin/sh");
     shell.env("PATH", format!("{}:/usr/bin:/bin", server.installation.bindir.display()));
-    output_of(shell.args(["move.sh", "app", "new"]));
-    server.connect("owner", "new")
+    shell.args(["move.sh", "app", "new"]);
+    shell
 }
 
 /// A user's objects with names like ours.
@@ -125,6 +133,34 @@ fn from_the_file_to_the_native_edition() {
     assert!(db.holds("SELECT to_regclass('shardid.ticks_5') IS NULL"));
     assert_has_lookalikes(&mut db);
     source.goes_on_in(&mut db);
+}
+
+#[test]
+fn the_list_of_shards_binds_the_file_after_a_move() {
+    let server = Server::start();
+    server.superuser().run("ALTER DATABASE app SET shardid.shards = '0-7, 9'");
+    let mut db = move_database(&server, "no step");
+    db.run("SELECT next_id(9)");
+    assert_shows(&db.fails("SELECT next_id(8)", "55000"), &["0-7, 9"]);
+}
+
+#[test]
+fn a_move_to_the_extension_waits_for_the_settings_that_only_a_superuser_can_make() {
+    let server = Setup { without_extension: true, ..Setup::default() }.start();
+    server.owner().run(&Edition::Sql.adapt("CREATE EXTENSION pg_shardid"));
+    server
+        .owner()
+        .run("SELECT shardid.configure('shards', '0-7, 9'), shardid.configure('max_lead', '2s')");
+    let mut command = move_command(&server, "no step");
+    let refusal = command.output().unwrap();
+    assert!(!refusal.status.success());
+    let advice = String::from_utf8(refusal.stderr).unwrap();
+    server.superuser().run(advice.split_once("run:").unwrap().1);
+
+    output_of(&mut command);
+    let mut db = server.connect("owner", "new");
+    assert_shows(&db.fails("SELECT next_id(8)", "55000"), &["0-7, 9"]);
+    assert_eq!(db.text("SHOW shardid.max_lead"), "2s");
 }
 
 #[test]
