@@ -75,12 +75,23 @@ pub fn require_configured() -> Result<()> {
     let lost = LOST.borrow();
     let Some((name, _)) = lost.iter().find(|(name, source)| guc::sources(name).current < *source)
     else {
-        return Ok(());
+        return require_shared_max_lead();
     };
     let name = name.to_string_lossy();
     Err(Error::new(Kind::WrongState, format!("{name} does not have its configured value"))
         .detail("The value is invalid, or came as a connection option of a role that may not set it.")
         .hint("Correct it and reload. If you remove it instead, connect again, or restart if pg_shardid is preloaded."))
+}
+
+/// The margin after a recovery must allow for every connection's lead, and PostgreSQL does not keep
+/// the value that one for the role or the connection has displaced.
+fn require_shared_max_lead() -> Result<()> {
+    if MAX_LEAD.get().is_none_or(|lead| lead.configured().1 <= pg_sys::GucSource::PGC_S_DATABASE) {
+        return Ok(());
+    }
+    Err(Error::new(Kind::WrongState, "shardid.max_lead is set for this role or connection")
+        .detail("That hides the database's value, which the margin after a failover must allow for.")
+        .hint("Remove it with ALTER ROLE ... RESET or from the connection's options, and connect again. Set it for the server or the database. SET can lower it for a session."))
 }
 
 /// `GucSetting::get` without its check of the calling thread.
@@ -101,11 +112,8 @@ pub fn burst_lead_ms() -> i64 {
     BURST_LEAD_MS.get()
 }
 
-/// A value for the role or the connection hides the database's, and then the default stands in for it.
 fn max_lead_of_database_ms() -> i64 {
-    let configured = MAX_LEAD.get().map(guc::Integer::configured);
-    let shared = configured.filter(|(_, source)| *source <= pg_sys::GucSource::PGC_S_DATABASE);
-    shared.map_or(DEFAULT_MAX_LEAD_MS, |(lead_ms, _)| lead_ms).into()
+    MAX_LEAD.get().map_or(DEFAULT_MAX_LEAD_MS, |lead| lead.configured().0).into()
 }
 
 pub fn policy() -> Policy {

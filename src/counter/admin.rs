@@ -12,6 +12,7 @@ use shardid::counter::tick::Tick;
 use shardid::internal::Shard;
 
 use crate::backend::cache::{self, Session};
+use crate::backend::settings;
 use crate::backend::transaction::LockLevel;
 use crate::pg::fences::Fences;
 use crate::pg::xact;
@@ -40,6 +41,8 @@ impl Operator {
         xact::require_writable(command);
         let session = cache::enter(LockLevel::Reading)?;
         session.installation.require_owner()?;
+        // Any of its calls may be the one that adds the margin.
+        settings::require_configured()?;
         Ok(Self(session))
     }
 

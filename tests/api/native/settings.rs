@@ -44,7 +44,9 @@ fn settings_hold_when_the_library_loads_in_a_parallel_query() {
         }
     };
     let each = |form: fn(&str, &str) -> String| CONFIGURED.map(|(name, value)| form(name, value));
-    check(&each(|name, value| format!("-c shardid.{name}={value} ")).concat(), "");
+    // This one is no option for a connection.
+    let options = each(|name, value| format!("-c shardid.{name}={value} ")).concat();
+    check(&options.replace("-c shardid.max_lead=7ms", ""), "SET shardid.max_lead = '7ms';");
     check("", &each(|name, value| format!("SET shardid.{name} = '{value}';")).concat());
     server.reconfigure(&[&each(|name, value| format!("shardid.{name} = '{value}'\n")).concat()]);
     check("", "");
