@@ -9,7 +9,7 @@ use std::time::Duration;
 use harness::{Edition, Server, Setup, wait_until};
 use rand::RngExt;
 use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
+use rand::seq::SliceRandom;
 
 use crate::audit::{Audit, Series};
 
@@ -49,6 +49,14 @@ impl Fault {
         Self::HandOff,
         Self::InterruptedHandOff,
     ];
+
+    /// Each fault at each site, in a random order.
+    pub fn round(rng: &mut StdRng) -> Vec<(Self, usize)> {
+        let mut round: Vec<_> =
+            Self::ALL.iter().flat_map(|&fault| [(fault, 0), (fault, 1)]).collect();
+        round.shuffle(rng);
+        round
+    }
 
     pub fn plural(self) -> &'static str {
         match self {
@@ -158,9 +166,7 @@ impl Cluster {
     }
 
     /// Every fault that loses no commit comes with the clocks set far back.
-    pub fn suffer(&mut self, audit: &Audit, rng: &mut StdRng) -> Fault {
-        let fault = *Fault::ALL.choose(rng).unwrap();
-        let number = rng.random_range(0..2);
+    pub fn suffer(&mut self, fault: Fault, number: usize, audit: &Audit, rng: &mut StdRng) {
         if fault == Fault::PromotionAfterOutage {
             self.lease_without_standby(number);
         }
@@ -193,7 +199,6 @@ impl Cluster {
             Fault::HandOff => self.hand_off(rng.random_range(MOVING), false),
             Fault::InterruptedHandOff => self.hand_off(rng.random_range(MOVING), true),
         }
-        fault
     }
 
     fn switch_to_standby(&mut self, number: usize) {

@@ -69,11 +69,15 @@ fn main() {
 
     let mut faults = BTreeMap::<Fault, u32>::new();
     let (start, mut reports) = (Instant::now(), 0);
+    // Only whole rounds, so that even the shortest soak has every fault at both sites.
     while start.elapsed() < length {
-        cluster.advance_clocks();
-        let_writers_work(rng.random_range(1..100));
-        *faults.entry(cluster.suffer(&audit, &mut rng)).or_default() += 1;
-        let_writers_work(rng.random_range(1..100));
+        for (fault, site) in Fault::round(&mut rng) {
+            cluster.advance_clocks();
+            let_writers_work(rng.random_range(1..100));
+            cluster.suffer(fault, site, &audit, &mut rng);
+            *faults.entry(fault).or_default() += 1;
+            let_writers_work(rng.random_range(1..100));
+        }
         let seconds = start.elapsed().as_secs();
         if seconds / 10 > reports {
             reports = seconds / 10;
