@@ -135,9 +135,10 @@ fn a_subscriber_keeps_its_own_settings() {
         publisher.dir().display()
     ));
     old.run("SELECT shardid.configure('shards', '0-1'), shardid.configure('shard_id', '1')");
-    old.run("INSERT INTO t VALUES (1)");
+    old.run("TRUNCATE shardid.settings, shardid.fences; INSERT INTO t VALUES (1)");
     wait_until("the subscriber has caught up", || new.holds("SELECT EXISTS (TABLE t)"));
     assert_eq!(new.rows("TABLE shardid.settings"), ["shards|4-7"]);
+    new.fails("SELECT next_id(3)", "55000");
 }
 
 /// It holds the locks of all the sequences, so none of them brings it the new definitions.

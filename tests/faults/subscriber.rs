@@ -36,6 +36,15 @@ fn a_subscriber_takes_over_a_shard_that_its_publisher_releases() {
     old.run("CALL shardid.release(5, NULL)");
     catch_up(&mut old);
     assert_eq!(subscriber.owner().text("SELECT id_shard(next_id(4)), id_shard(next_id(5))"), "4|5");
+
+    // Nor does a TRUNCATE lift the subscriber's own fences.
+    db.run("CALL shardid.release(6, NULL)");
+    let fences = db.rows("TABLE shardid.fences");
+    old.run("TRUNCATE shardid.fences");
+    catch_up(&mut old);
+    assert_eq!(db.rows("TABLE shardid.fences"), fences);
+    db.fails("SELECT next_id(6)", "55000");
+    db.run("SELECT next_id(5)");
 }
 
 #[test]

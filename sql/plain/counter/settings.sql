@@ -197,8 +197,10 @@ END $$;
 
 -- Makes every change of the fences and the settings compile them, and makes a subscription leave both alone.
 CREATE FUNCTION shardid._enable_triggers() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER skip_replicated;
-    ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER skip_replicated;
+    ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER skip_replicated,
+        ENABLE REPLICA TRIGGER keep_rows, ENABLE REPLICA TRIGGER put_back;
+    ALTER TABLE shardid.settings ENABLE ALWAYS TRIGGER compile, ENABLE REPLICA TRIGGER skip_replicated,
+        ENABLE REPLICA TRIGGER keep_rows, ENABLE REPLICA TRIGGER put_back;
 $$;
 
 --since 0.3.0
@@ -210,6 +212,10 @@ CREATE TRIGGER compile AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON shardid.s
 --since 0.3.0
 CREATE TRIGGER skip_replicated BEFORE INSERT OR UPDATE OR DELETE ON shardid.settings
     FOR EACH ROW EXECUTE FUNCTION shardid._skip_replicated();
+--since 0.3.0
+CREATE TRIGGER keep_rows BEFORE TRUNCATE ON shardid.settings EXECUTE FUNCTION shardid._skip_replicated();
+--since 0.3.0
+CREATE TRIGGER put_back AFTER TRUNCATE ON shardid.settings EXECUTE FUNCTION shardid._skip_replicated();
 
 -- Refuses to change fences or settings that might not be compiled.
 CREATE FUNCTION shardid._require_trigger(tbl regclass) RETURNS void
