@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 
-use harness::{Connection, Server, Setup, assert_increasing, assert_shows, project_path};
+use harness::{Connection, Edition, Server, Setup, assert_increasing, assert_shows, project_path};
 
 const REBALANCE: &str = "SELECT rebalance_table_shards(rebalance_strategy => 'by_shard_count', shard_transfer_mode => 'block_writes')";
 
@@ -259,4 +259,41 @@ fn every_node_reads_ids_in_the_databases_layout() {
         db.run("DELETE FROM photos WHERE id_time(id + 0) < now() - interval '1 day'");
         assert_eq!(db.int("SELECT count(*) FROM photos"), 200, "{chosen}");
     }
+}
+
+#[test]
+#[ignore = "needs Citus"]
+fn the_sql_edition_makes_no_ids_until_each_node_has_its_own_list() {
+    let nodes = [node(), node(), node()];
+    for node in &nodes {
+        let db = &mut node.superuser();
+        Edition::Sql.install_with_one_layout(db);
+        db.run("CREATE EXTENSION citus");
+        db.run("SELECT next_id(5)");
+    }
+    let db = &mut nodes[0].superuser();
+    add(db, "citus_set_coordinator_host", &nodes[0]);
+    nodes[1..].iter().for_each(|worker| add(db, "citus_add_node", worker));
+    db.run("CREATE TABLE photos (user_id bigint, id bigint DEFAULT next_id(5), caption text)");
+    db.run("SELECT create_distributed_table('photos', 'user_id')");
+    db.run("INSERT INTO photos SELECT n, n FROM generate_series(1, 100) AS n");
+    let pushed_down = "INSERT INTO photos (user_id) SELECT user_id FROM photos";
+    for node in &nodes {
+        let db = &mut node.superuser();
+        for sql in
+            ["INSERT INTO photos VALUES (1)", pushed_down, "SELECT otid_generate(), next_id(5)"]
+        {
+            assert_shows(&db.fails(sql, "55000"), &["another Citus node", "postgresql.conf"]);
+        }
+        db.run("SELECT otid_generate()");
+    }
+    nodes[1..].iter().for_each(|worker| add(db, "stop_metadata_sync_to_node", worker));
+    assert_shows(&db.fails(pushed_down, "55000"), &["another Citus node"]);
+
+    for (shard, node) in (0..).zip(&nodes) {
+        node.reconfigure(&[&format!("shardid.shard_id = {shard}\nshardid.shards = '{shard}'")]);
+    }
+    let db = &mut nodes[0].superuser();
+    db.run("ALTER TABLE photos ALTER id SET DEFAULT next_id()");
+    the_workers_make_the_ids_of_a_colocated_insert(db, &[1, 2]);
 }

@@ -24,12 +24,16 @@ CREATE FUNCTION shardid._is_ready() RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT pg_catalog.current_setting('pg_shardid.issuer', true) OPERATOR(pg_catalog.=) 'ready'
 $$;
 
--- Signs in, and notes that for the rest of the transaction. Returns false while an adoption is in doubt.
+-- Signs in, and notes that for the rest of the transaction. Returns false where _check_draw must see each call: on
+-- Citus, and while an adoption is in doubt.
 CREATE FUNCTION shardid._enter(command text) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     IF (shardid._is_ready() AND shardid._is_writable()) IS NOT TRUE THEN
-        PERFORM shardid._require_writable(command), shardid._require_setup(),
-                pg_catalog.set_config('pg_shardid.issuer', 'ready', false);
+        PERFORM shardid._require_writable(command), shardid._require_setup();
+        IF shardid._is_citus_node() THEN
+            RETURN NOT shardid._sign_in();
+        END IF;
+        PERFORM pg_catalog.set_config('pg_shardid.issuer', 'ready', false);
     END IF;
     RETURN CASE WHEN shardid._sign_in()
                  AND (pg_catalog.current_setting('pg_shardid.adopting', true) OPERATOR(pg_catalog.<>) '') IS NOT TRUE
@@ -65,6 +69,12 @@ BEGIN
             HINT = CASE WHEN list = ''
                         THEN 'It also reads so once a SET has been undone. If that is the cause, reconnect.'
                         ELSE 'Write to the server that owns the shard, or add it to the list here.' END;
+    ELSIF (current_setting('shardid.shards', true) !~* '^ *all *$|^$') IS NOT TRUE AND shardid._is_citus_node() THEN
+        -- A stored list will not do, since Citus sends the function that holds it to every node.
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('another Citus node may make IDs for shard %s', shard_id),
+            DETAIL = 'Any node may fill a default, and the SQL edition does not number them.',
+            HINT = 'Use the native edition, or give each node its own shardid.shards in postgresql.conf.';
     ELSIF NOT shardid._is_open(shard_id) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('shard %s is fenced in this database', shard_id),

@@ -294,3 +294,14 @@ BEGIN
     END LOOP;
     RETURN NULL;
 END $$;
+
+-- Whether this database is one of several nodes of Citus. A worker without metadata knows only who is calling.
+CREATE FUNCTION shardid._is_citus_node() RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_node') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pg_dist_node WHERE groupid <> 0)
+           OR EXISTS (SELECT FROM pg_dist_local_group WHERE groupid <> 0)
+           OR NOT EXISTS (TABLE pg_dist_node) AND current_setting('application_name') ^@ 'citus_internal';
+END $$;
