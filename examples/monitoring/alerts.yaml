@@ -9,7 +9,7 @@ groups:
           summary: "A counter on {{ $labels.instance }} is {{ $value | humanizeDuration }} ahead of the clock."
 
       - alert: ShardidTwoWriters
-        # For the SQL edition, give each server its list of shards. Without one, it reports shards modulo 64.
+        # For the SQL edition, give each server its list of shards. Without one, it names no shard.
         expr: count by (job, shard_id) (shardid_lead_seconds{role="primary", kind="shard", state=~"ok|clock_behind"}) > 1
         labels: { severity: critical }
         annotations:

@@ -68,7 +68,7 @@ CREATE FUNCTION shardid.rewind_all() RETURNS TABLE (shard_id integer, kind text,
 @native LANGUAGE c ROWS 100 AS 'MODULE_PATHNAME', 'rewind_all_wrapper'
 @plain LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
     SELECT shardid._operate('shardid.rewind_all()');
-    SELECT nullif(counter, 64), CASE WHEN counter = 64 THEN 'otid' ELSE 'shard' END,
+    SELECT NULL::integer, CASE WHEN counter = 64 THEN 'otid' ELSE format('%s mod 64', counter) END,
            shardid._timestamp(since_ms), shardid._timestamp(until_ms)
     FROM generate_series(0, 64) AS counter, shardid._rewind(counter) WHERE since_ms IS NOT NULL
 $$;

@@ -5,14 +5,15 @@ CREATE VIEW shardid.layouts AS
     SELECT name, described.*
     FROM shardid._preset_names() AS name, shardid.describe(name::@extschema@.id_layout) AS described;
 
--- The rows of shardid.status.
+-- The rows of shardid.status. A negative shard_id is a counter of the SQL edition that names none of its shards.
 CREATE FUNCTION shardid._status()
 RETURNS TABLE (
     shard_id integer, kind text, state text, lead interval, counter_time timestamptz, ceiling timestamptz,
     generation bigint)
 LANGUAGE sql ROWS 100 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    SELECT shard_id,
-           CASE WHEN shard_id IS NULL THEN 'otid' ELSE 'shard' END,
+    SELECT CASE WHEN shard_id >= 0 THEN shard_id END,
+           CASE WHEN shard_id >= 0 THEN 'shard' WHEN shard_id < 0 THEN format('%s mod 64', shard_id + 64)
+                ELSE 'otid' END,
            CASE WHEN counter.fenced THEN 'fenced'
                 WHEN NOT counter.listed THEN 'not_listed'
                 WHEN counter.clock_behind THEN 'clock_behind'
@@ -23,7 +24,7 @@ LANGUAGE sql ROWS 100 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
            CASE WHEN counter.ceiling_ms > 1 THEN timestamptz 'epoch' + counter.ceiling_ms::float8 * interval '1 ms' END,
            counter.generation
     FROM shardid._read_counters() AS counter
-    ORDER BY shard_id
+    ORDER BY 1, counter.shard_id
 $$;
 
 --- A row for each shard in use, and one with a null shard_id for OTIDs

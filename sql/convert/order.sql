@@ -29,7 +29,8 @@ DECLARE
 BEGIN
     IF highest IS NULL OR highest < @extschema@.id_floor(present, layout) THEN
         RETURN NULL;
-    ELSIF highest < @extschema@.id_floor((SELECT counter_time FROM shardid.status WHERE shard_id = shard), layout) THEN
+    ELSIF highest < @extschema@.id_floor((SELECT max(counter_time) FROM shardid.status
+                                          WHERE shard_id = shard OR kind = shard % 64 || ' mod 64'), layout) THEN
         RETURN NULL;
     ELSIF highest >= @extschema@.id_floor(present + interval '1 hour', layout) THEN
         PERFORM shardid._refuse_future_key(tbl, highest, layout);

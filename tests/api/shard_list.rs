@@ -41,7 +41,8 @@ fn only_listed_shards_issue_and_a_reload_reaches_open_connections() {
     assert_unlisted(&mut idle, 7);
     assert_unlisted(&mut in_transaction, 7);
     assert_issues(&mut idle, 8);
-    assert_eq!(idle.text("SELECT state FROM shardid.status WHERE shard_id = 7"), "not_listed");
+    let state = "SELECT state FROM shardid.status WHERE shard_id = 7 OR kind = '7 mod 64'";
+    assert_eq!(idle.text(state), "not_listed");
 
     server.reconfigure(&["shardid.shards = 'none'"]);
     assert_unlisted(&mut idle, 8);

@@ -92,7 +92,8 @@ fn watched(setup: Setup) -> Server {
 #[test]
 fn a_lead_alerts_on_the_primary_alone() {
     let [query] = steps("docs/operations/monitoring.md", "What to watch");
-    let server = watched(Setup { movable_clock: true, ..Setup::default() });
+    let settings = &["shardid.shards = '5'"];
+    let server = watched(Setup { movable_clock: true, settings, ..Setup::default() });
     let mut db = server.owner();
     server.set_clock("2030-01-01 00:00:10");
     db.run("SELECT next_id(5), otid_generate()");
@@ -125,22 +126,25 @@ fn a_shard_alerts_unless_one_server_has_it() {
     to.run("SELECT next_id(7), otid_generate()");
     let token = from.text("CALL shardid.release(5, NULL)");
     old.reconfigure(&["shardid.shards = '5'"]);
-    assert_alerts(
-        &[&old, &new],
-        &[("ShardidNoWriter", "0", "5", 15), ("ShardidNoWriter", "0", "6", 15)],
-    );
+    new.reconfigure(&["shardid.shards = '7'"]);
+    // The SQL edition cannot tell which shard has used a counter that has none listed.
+    let both = [("ShardidNoWriter", "0", "5", 15), ("ShardidNoWriter", "0", "6", 15)];
+    assert_alerts(&[&old, &new], if Edition::is_native() { &both } else { &both[..1] });
 
+    new.reconfigure(&["shardid.shards = '5-7'"]);
     to.run(&format!("SELECT shardid.adopt('{token}'); SELECT next_id(6)"));
     wait_until("the adopted shard has no lead", || {
         to.holds("SELECT max(lead) = '0' FROM shardid.status")
     });
     assert_alerts(&[&old, &new], &[]);
 
-    // The SQL edition reports shard 71 under its counter, which is 7.
+    // In the SQL edition, shards 7 and 71 share a counter.
     old.reconfigure(&["shardid.shards = 'all'"]);
     old.owner().run("SELECT next_id(71)");
-    let both = [("ShardidTwoWriters", "", "6", 0), ("ShardidTwoWriters", "", "7", 0)];
-    assert_alerts(&[&old, &new], if Edition::is_native() { &both[..1] } else { &both });
+    let shared = [("ShardidTwoWriters", "", "6", 0)];
+    assert_alerts(&[&old, &new], if Edition::is_native() { &shared } else { &[] });
+    old.reconfigure(&["shardid.shards = '6, 71'"]);
+    assert_alerts(&[&old, &new], &shared);
 }
 
 #[test]

@@ -127,7 +127,9 @@ fn a_rewind_names_the_shards_that_share_the_counter() {
     let server = sql_server(Setup::default());
     let mut db = server.owner();
     db.run("SELECT shardid.advance(69, id_floor(now() + '30 min')), shardid.advance(6, id_floor(now() + '10 min'))");
-    assert!(db.holds("SELECT NOT isempty(shardid.rewind(133))"));
+    let of_another = db.int("SELECT next_id(69)");
+    db.notices();
+    assert!(db.holds(&format!("SELECT shardid.rewind(133) @> {of_another}")));
     assert_shows(&db.notices().concat(), &["every shard that is 5 modulo 64", "5, 69, 133"]);
     let floor = "SELECT to_timestamp(last_value / 1000.0) - now() BETWEEN '9 min' AND '11 min' FROM shardid.all_shards_copy";
     assert!(db.holds(floor));
@@ -139,7 +141,7 @@ fn a_standby_makes_random_otids_and_shows_status() {
     primary.owner().run("SELECT next_id(5)");
     let standby = primary.standby();
     let mut db = standby.owner();
-    assert_eq!(db.rows("SELECT shard_id, state FROM shardid.status"), ["5|ok", "|ok"]);
+    assert_eq!(db.rows("SELECT kind, state FROM shardid.status"), ["5 mod 64|ok", "otid|ok"]);
     assert!(db.holds(
         "SELECT otid_time(otid_generate()) BETWEEN now() - '1 ms'::interval AND clock_timestamp()"
     ));

@@ -51,11 +51,11 @@ fn one_call_rewinds_every_counter_and_names_each() {
     server.owner().run("SELECT count(next_id(n)) FROM generate_series(0, 8191) n");
     server.set_clock("2030-01-01 00:00:10");
     let mut db = server.owner();
-    let shards = if Edition::is_native() { "8193|500000" } else { "64|63" };
+    let shards = if Edition::is_native() { "8193|500000" } else { "64|" };
     assert_eq!(
         db.rows(
-            "SELECT kind, count(*), max(shard_id), min(since)::time, min(until)::date FROM shardid.rewind_all()
-             GROUP BY 1 ORDER BY 1"
+            "SELECT regexp_replace(kind, '.* mod 64', 'shard'), count(*), max(shard_id), min(since)::time, min(until)::date
+             FROM shardid.rewind_all() GROUP BY 1 ORDER BY 1"
         ),
         ["otid|1||00:00:10|2031-01-01", &format!("shard|{shards}|00:00:10|2031-01-01")]
     );

@@ -145,6 +145,8 @@ fn a_standby_makes_otids_and_shows_status_and_keeps_the_promise_once_promoted() 
     wait_for_replay(&primary, &standby);
     let status =
         "SELECT shard_id, kind, state, lead > '30 min' FROM shardid.status ORDER BY shard_id";
+    // The SQL edition names only the shards that are listed.
+    standby.reconfigure(&["shardid.shards = '0-63'"]);
     assert_eq!(
         reader.rows(status),
         [
@@ -194,14 +196,12 @@ fn the_manual_repairs_an_asynchronous_failover_to_a_clock_that_is_far_behind() {
 
 #[test]
 fn the_statements_of_the_first_release_still_repair_one() {
-    let setup = if Edition::is_native() { "" } else { "SELECT shardid.setup();" };
-    repairs_an_asynchronous_failover(&format!(
+    repairs_an_asynchronous_failover(
         "SELECT setval('shardid.all_shards', greatest(last_value, (extract(epoch FROM clock_timestamp()) * 1000)::bigint) + 5000)
          FROM shardid.all_shards;
-         {setup}
          SELECT shardid.advance(shard_id, id_floor(counter_time + interval '5 s'), force => true)
          FROM shardid.status WHERE kind = 'shard' AND counter_time > clock_timestamp();
          SELECT shardid.advance_otid(otid_floor(counter_time + interval '5 s'), force => true)
          FROM shardid.status WHERE kind = 'otid' AND counter_time > clock_timestamp();",
-    ));
+    );
 }

@@ -7,7 +7,8 @@ fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {
     let [rewind] = steps("docs/operations/monitoring.md", "The clock jumped ahead");
     let [advance] = steps("docs/operations/monitoring.md", "Failover");
     let watch = "SELECT kind, shard_id, state FROM shardid.status WHERE state <> 'ok'";
-    let server = Server::with_movable_clock();
+    let settings = &["shardid.shards = '5'"];
+    let server = Setup { movable_clock: true, settings, ..Setup::default() }.start();
     let mut db = server.owner();
     server.set_clock("2030-01-01 00:00:00");
     db.run("SELECT next_id(5), otid_generate()");

@@ -80,7 +80,7 @@ END $$;
 
 -- The shards that have a fence, those that may be in use, and the counter of OTIDs. A counter does not know which of
 -- its shards it has served. So it is shown under each that is listed, of the first 8,192 in a range. Where that leaves
--- it without a row, or with no list under fences alone, it is shown under its lowest other shard.
+-- it without a row, or with no list under fences alone, it is shown by itself, as its number less 64.
 CREATE FUNCTION shardid._read_counters()
 RETURNS TABLE (
     shard_id integer, counter_ms bigint, ceiling_ms bigint, lead_ms bigint, clock_behind boolean, listed boolean,
@@ -101,12 +101,9 @@ LANGUAGE sql ROWS 65 SET search_path = pg_catalog, pg_temp AS $$
              WHERE shard & 63 IN (SELECT counter FROM counters WHERE is_used)
                AND NOT EXISTS (SELECT FROM lists WHERE NOT shard <@ ANY (ranges))),
          others (shard_id) AS (
-             SELECT min(shard) FROM (SELECT generate_series(0, 63) UNION ALL SELECT shard_id + 64 FROM named
-                                     EXCEPT TABLE named) AS candidates (shard)
-             WHERE shard & 63 IN (SELECT counter FROM counters WHERE is_used
-                                  EXCEPT SELECT shard_id & 63 FROM named
-                                  WHERE EXISTS (TABLE lists) OR NOT shardid._is_fenced(shard_id))
-             GROUP BY shard & 63)
+             SELECT counter - 64 FROM counters WHERE is_used AND counter < 64
+             EXCEPT
+             SELECT (shard_id & 63) - 64 FROM named WHERE EXISTS (TABLE lists) OR NOT shardid._is_fenced(shard_id))
     SELECT shard_id::integer, counter_ms, counter_ms + 1, greatest(counter_ms - now_ms, 0),
            shardid._is_clock_behind(counter_ms, now_ms),
            shard_id IS NULL OR NOT EXISTS (SELECT FROM lists WHERE NOT shard_id <@ ANY (ranges)),
