@@ -1,25 +1,13 @@
-//! `clients/vectors.jsonl` in the crate. Both editions and both packages must give the same.
-//!
-//! A line has a function's name in SQL, its arguments, and its result or `error` and a SQLSTATE. All are text: a key
-//! is hexadecimal, and a time is Unix milliseconds.
+//! `clients/vectors.jsonl` in the crate.
+
+#[path = "../../../../clients/vectors.rs"]
+mod file;
 
 use crate::{Kind, Layout, base32, cipher, otid, prefixed, public, shortcode};
 
-fn assert_agrees(mut outcome: impl FnMut(&str, &[&str]) -> Result<String, String>) {
-    let lines = include_str!("../../../../clients/vectors.jsonl").lines();
-    assert!(lines.clone().count() > 100);
-    for line in lines {
-        let fields: Vec<String> = serde_json::from_str(line).unwrap();
-        let fields: Vec<&str> = fields.iter().map(String::as_str).collect();
-        let [call, arguments @ .., expected] = &fields[..] else { panic!("{line}") };
-        let found = outcome(call, arguments).unwrap_or_else(|state| format!("error {state}"));
-        assert_eq!(found, *expected, "{line}");
-    }
-}
-
 #[test]
 fn the_crate_agrees() {
-    assert_agrees(|call, arguments| {
+    file::assert_agrees(|call, arguments| {
         // In Rust an ID is a number already, so the standard library has the say on its digits.
         let takes_text = call.contains("_from_") || call == "id_decrypt";
         let number = match arguments[0].trim().parse::<i64>() {
