@@ -1,12 +1,29 @@
 #!/usr/bin/env node
+import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { install, installSql } from "./install.js";
+import { install, type InstallOptions, installSql } from "./install.js";
 
-const USAGE = `Usage: pg-shardid install [OPTIONS]   installs or updates, by DATABASE_URL or the PG* variables
+const USAGE = `Usage: pg-shardid install [OPTIONS]   installs or updates, by DATABASE_URL or the PG* variables, or by .env
        pg-shardid sql [OPTIONS]       prints the SQL for that, for any migration tool
 
   --full         add conversions and partition upkeep
   --layout NAME  choose the database's layout`;
+
+const namesDatabase = (): boolean => Boolean(process.env.DATABASE_URL || process.env.PGDATABASE);
+
+async function connectAndInstall(options: InstallOptions): Promise<void> {
+  // drizzle-kit reads that file too. Left to itself, pg would take the database that is named after the user.
+  if (!namesDatabase() && existsSync(".env")) process.loadEnvFile?.();
+  if (!namesDatabase()) throw new Error("Set DATABASE_URL or PGDATABASE, in the environment or in .env.");
+  const { default: pg } = await import("pg").catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
+    throw new Error('This needs the package pg. Add it, or run what "pg-shardid sql" prints in a migration.');
+  });
+  const client = new pg.Client({ connectionString: process.env.DATABASE_URL });
+  await client.connect();
+  await install(client, options).finally(() => client.end());
+  console.log(`pg_shardid is installed in database ${client.database}.`);
+}
 
 async function main(): Promise<void> {
   const { positionals, values } = parseArgs({
@@ -19,10 +36,7 @@ async function main(): Promise<void> {
   } else if (command === "sql") {
     process.stdout.write(installSql(values));
   } else if (command === "install") {
-    const { default: pg } = await import("pg");
-    const pool = new pg.Pool({ connectionString: process.env.DATABASE_URL });
-    await install(pool, values).finally(() => pool.end());
-    console.log("pg_shardid is installed.");
+    await connectAndInstall(values);
   } else {
     throw new Error(USAGE);
   }

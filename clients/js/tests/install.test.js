@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { PGlite } from "@electric-sql/pglite";
 import { decode } from "pg-shardid";
@@ -37,6 +38,22 @@ test("the command installs, and prints statements that a tool may run one by one
     const { status, stdout } = spawnSync(COMMAND, words.split(" "), { encoding: "utf8" });
     assert.deepEqual([status, stdout], [1, ""]);
   }
+});
+
+test("the command finds the database in .env, and guesses none", async (t) => {
+  const pool = await newDatabase(t);
+  const { PGDATABASE, ...env } = process.env;
+  assert.match(spawnSync(COMMAND, ["install"], { env, encoding: "utf8" }).stderr, /Set DATABASE_URL/);
+  writeFileSync(".env", `DATABASE_URL=postgresql:///${PGDATABASE}`);
+  assert.match(execFileSync(COMMAND, ["install"], { env, encoding: "utf8" }), new RegExp(`database ${PGDATABASE}`));
+  await pool.query("SELECT next_id(5)");
+});
+
+test("without pg, the command names the cure", () => {
+  cpSync("node_modules/pg-shardid", "alone", { recursive: true });
+  // This hides the pg that the tests use.
+  mkdirSync("alone/node_modules/pg", { recursive: true });
+  assert.match(spawnSync("node", ["alone/dist/cli.js", "install"], { encoding: "utf8" }).stderr, /needs the package pg/);
 });
 
 test("PGlite takes the SQL edition", { skip: process.env.SHARDID_EDITION !== "sql" }, async (t) => {
