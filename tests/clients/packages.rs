@@ -47,7 +47,9 @@ fn node_test(modules: &str, files: &str) {
     );
     symlink(&modules, example.dir.with_file_name("node_modules")).unwrap();
     let path = format!("{}/.bin:{}", modules.display(), from_script("PATH").display());
-    let mut node = example.command("node", &format!("--test --test-concurrency=1 {files}"));
+    // Optimizing PGlite's WebAssembly costs more time than its test could gain.
+    let options = "--liftoff-only --test --test-concurrency=1";
+    let mut node = example.command("node", &format!("{options} {files}"));
     output_of(node.env("PATH", path).env("SHARDID_EDITION", edition()));
 }
 

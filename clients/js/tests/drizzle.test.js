@@ -37,7 +37,8 @@ for (const layout of ["instagram", "js53"]) {
 test("IDs are exact strings, or else refused", async (t) => {
   const pool = await newDatabase(t);
   await install(pool);
-  push();
+  await pool.query(`CREATE TABLE albums (id bigint PRIMARY KEY DEFAULT next_id(5));
+                    CREATE TABLE photos (LIKE albums INCLUDING ALL, album_id bigint, caption text)`);
   const db = drizzle({ client: pool });
   const [album] = await db.insert(albums).values({}).returning();
   assert.ok(album);
