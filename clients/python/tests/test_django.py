@@ -32,7 +32,7 @@ def site(project: Project) -> Project:
 def assert_works(site: Project) -> None:
     site.assert_has_the_edition_that_the_server_offers()
     assert "No changes detected" in site.python(CHECK)
-    assert "Ran 7 tests" in site.python("manage.py test --noinput")
+    assert "Ran 9 tests" in site.python("manage.py test --noinput")
 
 
 def test_a_new_project_needs_only_the_field(site: Project) -> None:
@@ -70,7 +70,7 @@ def test_the_default_names_the_layout_that_a_migration_chose(site: Project) -> N
 def test_a_new_database_takes_the_layout_that_all_keys_name(site: Project) -> None:
     site.edit("shop/models.py", "shard=5", "shard=5, layout='js53'")
     site.python("manage.py makemigrations shop")
-    assert "Ran 7 tests" in site.python("manage.py test --noinput")
+    assert "Ran 9 tests" in site.python("manage.py test --noinput")
 
 
 def test_the_setting_leaves_djangos_own_tables_plain(site: Project) -> None:
@@ -81,7 +81,7 @@ def test_the_setting_leaves_djangos_own_tables_plain(site: Project) -> None:
     assert site.rows("SELECT FROM pg_attrdef WHERE pg_get_expr(adbin, adrelid) ~ 'next_id'") == []
 
 
-def test_a_layout_that_the_database_refuses_stops_the_migration(site: Project) -> None:
+def test_a_default_that_would_refuse_every_insert_stops_the_migration(site: Project) -> None:
     site.python("manage.py makemigrations shop")
     site.python("manage.py migrate")
     site.edit("shop/models.py", "shard=5", "shard=5, layout='twitter'")
@@ -90,6 +90,11 @@ def test_a_layout_that_the_database_refuses_stops_the_migration(site: Project) -
     site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id")
     site.rows("SELECT shardid.allow_layout('twitter')")
     site.python("manage.py migrate")
+    assert site.rows("SELECT shard_id FROM shardid.status WHERE kind = 'shard'") == [(5,)]
+
+    site.edit("shop/models.py", "shard=5", "shard=1024")
+    site.python("manage.py makemigrations shop")
+    assert "twitter has shards 0 to 1023" in site.python("manage.py migrate", fails=True)
 
 
 def test_the_migration_that_django_writes_is_a_conversion(site: Project) -> None:
@@ -104,6 +109,33 @@ def test_the_migration_that_django_writes_is_a_conversion(site: Project) -> None
     site.python("manage.py migrate")
     assert "not reversible" in site.python("manage.py migrate shop 0001", fails=True)
     assert site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id_shard(id)") == [(5,)]
+
+
+def test_the_way_back_to_a_sequence_is_refused_with_a_cure_that_works(site: Project) -> None:
+    site.python("manage.py makemigrations shop")
+    site.python("manage.py migrate")
+    site.db.execute("INSERT INTO shop_album VALUES (1), (DEFAULT)")
+    # The project leaves no trace of the package but in its first migration.
+    site.edit("shop/models.py", KEY, "id = models.BigAutoField(primary_key=True)")
+    site.edit("mysite/settings.py", '"pg_shardid.django", ', "")
+    site.python("manage.py makemigrations shop")
+    (migration,) = site.path.glob("shop/migrations/0002*")
+    for model in "Album", "Photo", "User":
+        refusal = site.python("manage.py migrate", fails=True)
+        assert f"shop.{model}.id holds IDs" in refusal
+        cure = f"[migrations.RunSQL({refusal[refusal.index('ALTER TABLE') :]!r})]"
+        migration.write_text(
+            migration.read_text() + "    for n, old in enumerate(operations):\n"
+            f"        if getattr(old, 'model_name', '') == '{model.lower()}':\n"
+            f"            operations[n] = migrations.SeparateDatabaseAndState({cure}, [old])\n"
+        )
+    site.python("manage.py migrate")
+    step = "INSERT INTO shop_album DEFAULT VALUES RETURNING id - (SELECT max(id) FROM shop_album)"
+    assert site.rows(step) == [(1,)]
+
+    site.db.execute("DROP SCHEMA public CASCADE; DROP SCHEMA shardid CASCADE; CREATE SCHEMA public")
+    site.python("manage.py migrate")
+    assert site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id") == [(1,)]
 
 
 def test_a_project_converts_its_own_app(site: Project) -> None:

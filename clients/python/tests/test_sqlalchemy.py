@@ -141,6 +141,20 @@ def test_autogenerate_converts_and_refuses_a_model_that_would_undo_it(app: Proje
     assert "takes it for a serial key" in app.python("-m alembic check", fails=True)
 
 
+def test_an_alembic_without_plugins_does_not_autogenerate(app: Project) -> None:
+    app.edit(
+        "models.py", "class Base(", "import alembic\nalembic.__version__ = '1.17.2'\nclass Base("
+    )
+    assert "needs Alembic 1.18" in app.python("-m alembic revision --autogenerate", fails=True)
+
+
+def test_a_shard_that_the_layout_lacks_is_refused() -> None:
+    id_column(shard=31, layout="js53")
+    for shard in -1, 32:
+        with pytest.raises(ValueError, match="js53 has shards 0 to 31"):
+            id_column(shard=shard, layout="js53")
+
+
 def test_the_printed_sql_installs_and_can_run_again(project: Project) -> None:
     for arguments in "", "", "--full":
         project.db.execute(project.python(f"-m pg_shardid sql {arguments}"))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import Any
 
+from ._input import Error
 from ._layouts import PRESETS, Layout
 
 # Runs a statement as it is, and returns its rows.
@@ -53,7 +54,12 @@ def literal(text: str) -> str:
 def next_id(shard: int | None, layout: str) -> str:
     """A column's default. With exact types, no other role's overload can take the call."""
     arguments = ["shardid.current_shard()" if shard is None else f"{operator.index(shard)}::bigint"]
-    if Layout.parse(layout) != PRESETS["instagram"]:
+    parsed = Layout.parse(layout)
+    last = 2**parsed.shard_bits - 1
+    # PostgreSQL would accept the default, and then refuse every insert.
+    if shard is not None and not 0 <= shard <= last:
+        raise Error(f"shard {shard} is out of range: layout {layout} has shards 0 to {last}")
+    if parsed != PRESETS["instagram"]:
         arguments.append(f"{literal(layout)}::id_layout")
     return f"next_id({', '.join(arguments)})"
 
@@ -63,9 +69,14 @@ def use_layout(layout: str) -> str:
 
 
 def check_layout(layout: str) -> str:
-    """Fails as `next_id` would in a database that does not allow the layout."""
+    """Calls `next_id`, for its error, only where the stored list of layouts lacks this one."""
     typed = f"{literal(layout)}::id_layout"
-    return f"SELECT shardid._refuse_layout({typed}) WHERE NOT shardid._is_allowed({typed})"
+    holder = "pg_proc WHERE oid = to_regprocedure('shardid_layouts()')"
+    allowed = f"coalesce((SELECT split_part(prosrc, '''', 2) FROM {holder}), 'instagram')"
+    return (
+        f"SELECT next_id(0::bigint, {typed}) FROM shardid.describe({typed})\n"
+        f"WHERE layout::text <> ALL (string_to_array({allowed}, ' '))"
+    )
 
 
 def conversion(

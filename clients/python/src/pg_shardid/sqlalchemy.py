@@ -1,5 +1,7 @@
 """A primary key for SQLAlchemy."""
 
+import sys
+from functools import cache
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Connection, DefaultClause, Table, event, literal_column
@@ -17,6 +19,7 @@ class NextId(DefaultClause):
         self.shard, self.layout = shard, layout
         super().__init__("")
         self.follow("instagram")
+        _refuse_alembic_without_plugins()
 
     def follow(self, database_layout: str) -> None:
         """Names the database's layout, unless the model has its own."""
@@ -76,3 +79,16 @@ def _install_for_create_all(table: Table, connection: Connection, **_: Any) -> N
             run(_sql.use_layout(layout))
     for _column, default in id_columns(table):
         default.follow(_sql.database_layout(run))
+
+
+@cache
+def _refuse_alembic_without_plugins() -> None:
+    """Its autogenerate would leave a serial key unconverted, and offer to drop the counters."""
+    version = getattr(sys.modules.get("alembic"), "__version__", None)
+    if version and [int(part) for part in version.split(".")[:2]] < [1, 18]:
+        from alembic.autogenerate import comparators
+        from alembic.util import CommandError
+
+        @comparators.dispatch_for("schema")
+        def refuse(*_: Any) -> Any:
+            raise CommandError(f"pg_shardid needs Alembic 1.18 or later, and this is {version}.")

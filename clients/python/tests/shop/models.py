@@ -20,5 +20,6 @@ class Photo(models.Model):
 
 
 class Note(models.Model):
+    nanoseconds = models.BigIntegerField(db_default=2**60)
     photo = models.ForeignKey(Photo, models.CASCADE, null=True, db_constraint=False)
     author = models.ForeignKey(User, models.DO_NOTHING, null=True, db_constraint=False)

@@ -1,12 +1,15 @@
 """What `manage.py test` runs, in the test database that the project's migrations make."""
 
+import json
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
 from django.db.models.functions import Now
+from django.http import JsonResponse
 from django.test import TestCase
-from rest_framework import serializers
+from rest_framework import renderers, serializers
 
 import pg_shardid
 
@@ -31,7 +34,7 @@ class NoteSerializer(serializers.ModelSerializer):  # type: ignore[misc]
     caption = serializers.ReadOnlyField(source="photo.caption")
     notes = serializers.PrimaryKeyRelatedField(source="photo.note_set", many=True, read_only=True)
     albums = serializers.PrimaryKeyRelatedField(source="photo.albums", many=True, read_only=True)
-    author_id = serializers.IntegerField()
+    author_id = serializers.BigIntegerField(coerce_to_string=False)
 
     class Meta:
         model = Note
@@ -40,6 +43,21 @@ class NoteSerializer(serializers.ModelSerializer):  # type: ignore[misc]
 
 class ChoiceSerializer(serializers.Serializer):  # type: ignore[misc]
     album = serializers.PrimaryKeyRelatedField(queryset=Album.objects.all())
+
+
+class PlainSerializer(serializers.Serializer):  # type: ignore[misc]
+    photo_id = serializers.IntegerField()
+    nanoseconds = serializers.IntegerField()
+    author = serializers.SlugRelatedField("id", read_only=True)
+    summary = serializers.SerializerMethodField()
+
+    def get_summary(self, note: Any) -> object:
+        return {"authors": [note.author_id], "size": (3, 4)}
+
+
+class NestingSerializer(serializers.Serializer):  # type: ignore[misc]
+    note = PlainSerializer()
+    ids = serializers.ListField(child=serializers.IntegerField())
 
 
 class ShopTests(TestCase):
@@ -110,6 +128,26 @@ class ShopTests(TestCase):
         keys = {"photo": str(photo.id), "owner": str(user.id), "author_id": str(user.id)}
         rest = {"id": sent["id"], "notes": [sent["id"]], "caption": "sunrise"}
         self.assertEqual(sent, {**keys, **rest, "albums": [str(album.id)]})
+
+    def test_methods_and_plain_serializers_send_keys_as_strings(self) -> None:
+        user = User.objects.create(id=2**53 + 1)
+        note = Note.objects.create(photo=Photo.objects.create(id=7), author=user)
+        sent = NestingSerializer({"note": note, "ids": [user.id]}).data
+        id = str(user.id)
+        summary = {"authors": [id], "size": (3, 4)}
+        fields = {"photo_id": "7", "nanoseconds": 2**60, "author": id, "summary": summary}
+        self.assertEqual(sent, {"note": fields, "ids": [id]})
+        sent.update(first=user.id, all=User.objects.values("id"))
+        body = json.loads(renderers.JSONRenderer().render(sent))
+        self.assertEqual((body["first"], body["all"]), (id, [{"id": id}]))
+        self.assertEqual(body["note"]["nanoseconds"], 2**60)
+
+    def test_a_json_response_sends_keys_as_strings_unless_it_names_an_encoder(self) -> None:
+        data = {"ids": [2**53 - 1, 2**53], "ok": True}
+        sent = JsonResponse(data, status=201)
+        self.assertEqual(sent.status_code, 201)
+        self.assertEqual(sent.text, '{"ids": [9007199254740991, "9007199254740992"], "ok": true}')
+        self.assertEqual(json.loads(JsonResponse(data, DjangoJSONEncoder).text), data)
 
     def test_a_number_that_may_be_rounded_finds_no_row(self) -> None:
         rounded = Album.objects.create(id=4063188714841446000).id

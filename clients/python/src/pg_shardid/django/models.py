@@ -1,1 +1,0 @@
-"""Django sends `pre_migrate` only to an app that has this module."""
