@@ -44,6 +44,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                  WHERE shardid._is_narrow(atttypid) ORDER BY attrelid, attnum)
 $$;
 
+-- A column's NOT NULL constraint, which has a row from PostgreSQL 18 on.
+CREATE FUNCTION shardid._not_null(relation regclass, name name) RETURNS SETOF pg_constraint
+LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT k.* FROM pg_attribute JOIN pg_constraint k ON (conrelid, contype, conkey) = (attrelid, 'n', ARRAY[attnum])
+    WHERE (attrelid, attname) = (relation, name)
+$$;
+
 -- The indexes that use any of a set of columns.
 CREATE FUNCTION shardid._column_indexes(columns shardid._column[]) RETURNS SETOF regclass
 LANGUAGE sql STABLE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$

@@ -22,8 +22,10 @@ LANGUAGE sql ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
            OR EXISTS (SELECT FROM pg_trigger
                       WHERE tgrelid = tbl AND tgisinternal AND tgconstraint = 0 AND tgparentid = 0)
         UNION ALL
+        -- Such a publication leaves out no table whose writes reach the WAL, and a subscriber stops at one it lacks.
         SELECT format('would have its copy published by %I, which is FOR ALL TABLES', pubname),
-               'Move the subscribers to a publication that names its tables or schemas, and drop this one.'
+               'Until the conversion ends, give that name to a publication of the schemas or tables: '
+               'drop one and create the other in one transaction. The subscribers need no change.'
         FROM pg_publication WHERE puballtables
         UNION ALL
         SELECT 'hides rows from its owner', 'Convert as a role with BYPASSRLS.' WHERE row_security_active(tbl)
@@ -155,6 +157,24 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 AS $
                            array_agg(format('table %s has a row that %s', source, problem)), array_agg(cure))
     FROM doubts
     WHERE shardid._evaluate(format('SELECT EXISTS (SELECT FROM ONLY %s WHERE %s)', source, condition), path)::boolean
+$$;
+
+-- A copy has another OID. Another role's table is not read, since planning a query on it can run that role's code.
+CREATE FUNCTION shardid._check_stored_oids(tbl regclass, tables regclass[], path text) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH holders AS MATERIALIZED (
+        SELECT c.oid::regclass AS holder, attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+        WHERE atttypid = 'regclass'::regtype AND relkind = 'r' AND relpersistence <> 't'
+          AND relnamespace IN (SELECT shardid._users_schemas()) AND has_table_privilege(c.oid, 'SELECT')
+          AND relowner = (SELECT relowner FROM pg_class WHERE oid = tbl))
+    SELECT shardid._refuse(
+        format('cannot convert %s online', tbl),
+        array_agg(format('column %I of %s holds the OID of a table that its copy will replace', attname, holder)),
+        ARRAY['Change the column to text for the conversion, and back to regclass afterwards, or use shardid.convert.'])
+    FROM holders
+    WHERE shardid._evaluate(format(
+        'SELECT EXISTS (SELECT FROM ONLY %s WHERE %I OPERATOR(pg_catalog.=) ANY (%L::pg_catalog.oid[]))',
+        holder, attname, tables::oid[]), path)::boolean
 $$;
 
 CREATE FUNCTION shardid._warn_of_online(tables regclass[]) RETURNS void

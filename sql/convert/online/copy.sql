@@ -6,18 +6,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s.%I', schema, relname) FROM pg_class WHERE oid = source
 $$;
 
--- The columns that a row is written with, each after the prefix.
-CREATE FUNCTION shardid._written_columns(source regclass, prefix text) RETURNS text
+-- The columns that a row is written with, each after the prefix. With `stored`, also the generated ones that it keeps.
+CREATE FUNCTION shardid._column_list(source regclass, prefix text, stored boolean) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT string_agg(prefix || quote_ident(attname), ', ' ORDER BY attnum)
-    FROM pg_attribute WHERE attrelid = source AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
-$$;
-
--- Those, and the generated columns that it stores.
-CREATE FUNCTION shardid._stored_columns(source regclass, prefix text) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT string_agg(prefix || quote_ident(attname), ', ' ORDER BY attnum)
-    FROM pg_attribute WHERE attrelid = source AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v'
+    FROM pg_attribute
+    WHERE attrelid = source AND attnum > 0 AND NOT attisdropped AND (attgenerated = '' OR stored AND attgenerated = 's')
 $$;
 
 -- What a copy and its log begin with. Row security with no policy hides their rows from roles that may read every
@@ -86,7 +80,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_fl
     -- Under one snapshot, so the log keeps exactly the changes that the copy lacks.
     SELECT format('WITH included AS (DELETE FROM %1$s.shardid_log) '
                   'INSERT INTO %2$s (%3$s) OVERRIDING SYSTEM VALUE SELECT %3$s FROM ONLY %4$s',
-                  schema, copy, shardid._written_columns(source, ''::text), source)
+                  schema, copy, shardid._column_list(source, ''::text, false), source)
         || ARRAY(
             SELECT shardid._tablespace_of(c.oid::regclass) || CASE
                 WHEN k.oid IS NULL
@@ -98,7 +92,7 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_fl
             WHERE i.indrelid = source ORDER BY c.relname)
         || ARRAY(
             SELECT format('CREATE INDEX shardid_rows ON %s (%s.shardid_hash(ROW(%s)))',
-                          copy, schema, shardid._written_columns(source, ''::text))
+                          copy, schema, shardid._column_list(source, ''::text, false))
             WHERE shardid._same_key(source) IS NULL)
         || format('ANALYZE %s', copy)
     FROM shardid._copy_name(source, schema) copy

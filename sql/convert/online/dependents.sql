@@ -54,32 +54,38 @@ $$;
 
 -- A foreign key comes back NOT VALID, which holds for every new write, and is validated `later`. A partitioned table
 -- takes no such key before PostgreSQL 18, so its partitions get one each, and it adopts them once they are valid.
--- Until then a new partition would have none, so these come first.
+-- A new partition would have none until then, so a check keeps rows out of it, and these keys come first.
 CREATE FUNCTION shardid._foreign_key_steps(tables regclass[])
 RETURNS TABLE (statement text, later boolean, locks regclass[])
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    WITH RECURSIVE parts (id, target, valid, depth) AS (
-        SELECT oid, confrelid, convalidated, 0 FROM shardid._foreign_keys(tables)
+    WITH RECURSIVE parts (id, target, adopts, depth) AS (
+        SELECT k.oid, confrelid, relkind = 'p' AND current_setting('server_version_num')::int < 180000, 0
+        FROM shardid._foreign_keys(tables) k JOIN pg_class c ON c.oid = conrelid
         UNION ALL
-        SELECT k.oid, target, valid, depth + 1
-        FROM parts JOIN pg_constraint k ON k.conparentid = id AND k.confrelid = target WHERE valid
+        SELECT k.oid, target, relkind = 'p', depth + 1
+        FROM parts JOIN pg_constraint k ON k.conparentid = id AND k.confrelid = target
+        JOIN pg_class c ON c.oid = conrelid WHERE adopts
     )
     SELECT s.statement, s.later, s.locks
-    FROM parts JOIN pg_constraint k ON k.oid = id JOIN pg_class c ON c.oid = k.conrelid,
-    shardid._definition('pg_constraint'::regclass, id) definition,
+    FROM parts JOIN pg_constraint k ON k.oid = id, CAST(conrelid AS regclass) tbl,
+    shardid._definition('pg_constraint'::regclass, id) definition, format('shardid_awaits_foreign_key_%s', id) guard,
     LATERAL (SELECT string_agg('; ' || remark, '')
              FROM shardid._comments('pg_constraint'::regclass, id, 0) remark) r (remarks),
     LATERAL (
-        SELECT 1, concat(definition, remarks), false, NULL::regclass[] WHERE NOT valid
+        SELECT 1, concat(definition, CASE WHEN convalidated THEN ' NOT VALID' END, remarks), false, NULL::regclass[]
+        WHERE NOT adopts
         UNION ALL
-        SELECT 1, concat(definition, CASE WHEN k.convalidated THEN ' NOT VALID' END, remarks), false, NULL
-        WHERE valid AND c.relkind = 'r'
+        -- A subscription writes rows whose tableoid is 0.
+        SELECT 1, format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (tableoid = ANY (%L::regclass[])) NOT VALID',
+                         tbl, guard, 0::regclass || ARRAY(SELECT shardid._table_tree(tbl))), false, NULL
+        WHERE adopts AND depth = 0
         UNION ALL
-        SELECT 2, format('ALTER TABLE %s VALIDATE CONSTRAINT %I', c.oid::regclass, k.conname), true, NULL
-        WHERE valid AND c.relkind = 'r'
+        SELECT 2, format('ALTER TABLE %s VALIDATE CONSTRAINT %I', tbl, conname), true, NULL
+        WHERE NOT adopts AND (convalidated OR depth > 0)
         UNION ALL
-        SELECT 3, concat(definition, remarks), true, ARRAY[c.oid, target]::regclass[]
-        WHERE valid AND c.relkind = 'p' AND depth = 0
+        SELECT 3, concat(definition, remarks), true, ARRAY[tbl, target::regclass] WHERE adopts AND depth = 0
+        UNION ALL
+        SELECT 4, format('ALTER TABLE %s DROP CONSTRAINT %I', tbl, guard), true, ARRAY[tbl] WHERE adopts AND depth = 0
     ) s (phase, statement, later, locks)
     ORDER BY phase = 2 AND depth = 0, phase, id
 $$;

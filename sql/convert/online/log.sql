@@ -69,15 +69,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         END $body$,
         (SELECT 'SET CONSTRAINTS ' || string_agg(format('%s.%I', schema, conname), ', ') || ' IMMEDIATE;'
          FROM pg_constraint WHERE conrelid = source AND contype IN ('p', 'u', 'x') AND condeferrable),
-        schema, shardid._copy_name(source, schema), shardid._written_columns(source, ''::text), logged,
-        shardid._stored_columns(source, 'copy.'::text),
+        schema, shardid._copy_name(source, schema), shardid._column_list(source, ''::text, false), logged,
+        shardid._column_list(source, 'copy.'::text, true),
         coalesce(shardid._same_key(source),
                  format('%1$s.shardid_hash(ROW(%2$s)) = %1$s.shardid_hash(ROW(%3$s))', schema, copied, logged)),
         format('the copy of %s lacks a row that was updated or deleted', source),
-        shardid._stored_columns(source, '(net.content).'::text),
+        shardid._column_list(source, '(net.content).'::text, true),
         format('the copy of %s computes other generated values than a row was written with', source))
-    FROM shardid._written_columns(source, '(net.content).'::text) logged,
-         shardid._written_columns(source, 'copy.'::text) copied
+    FROM shardid._column_list(source, '(net.content).'::text, false) logged,
+         shardid._column_list(source, 'copy.'::text, false) copied
 $$;
 
 -- The functions run as the table's owner. Checks and indexes may need the caller's schemas, so shardid_apply has them.

@@ -8,19 +8,22 @@ CREATE FUNCTION shardid._checked_job(
 RETURNS shardid._conversion LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     job shardid._conversion;
+    columns shardid._column[];
     shortage record;
 BEGIN
     PERFORM shardid._check_isolation();
     job := shardid._table_conversion(tbl, shard_id, column_name, layout, also, accept, path);
     job.layout := (SELECT pending.layout FROM shardid._prepare_keys(job, 'convert_online_plan'::text) pending);
     IF job.layout IS NOT NULL THEN
-        PERFORM shardid._check_online(tbl, job.keys[1].name, shardid._narrow_columns(job.keys || job.also));
+        columns := shardid._narrow_columns(job.keys || job.also);
+        PERFORM shardid._check_online(tbl, job.keys[1].name, columns);
+        PERFORM shardid._check_stored_oids(tbl, ARRAY(SELECT source FROM shardid._sources(columns)), path)
+        WHERE columns <> '{}';
         -- The swap takes about as many locks as shardid.convert.
         FOR shortage IN SELECT * FROM shardid._lock_shortage(job) LOOP
             RAISE out_of_memory USING MESSAGE = shortage.problem, HINT = shortage.cure;
         END LOOP;
-        PERFORM shardid._check_rows(source, path)
-        FROM shardid._sources(shardid._narrow_columns(job.keys || job.also))
+        PERFORM shardid._check_rows(source, path) FROM shardid._sources(columns)
         WHERE NOT shardid._is_built(shardid._online_home(tbl), source, names);
     END IF;
     RETURN job;

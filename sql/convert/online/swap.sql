@@ -1,7 +1,7 @@
 -- Putting the copies in the place of their tables, in one short transaction that reads none of them.
 
 -- What a copy takes over from its table once it has the table's name. The privileges come last, in _table_privileges.
-CREATE FUNCTION shardid._table_properties(source regclass) RETURNS SETOF text
+CREATE FUNCTION shardid._table_properties(source regclass, names name[]) RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT concat('ALTER TABLE ', source, CASE WHEN relrowsecurity THEN ' ENABLE' ELSE ' DISABLE' END,
                   ' ROW LEVEL SECURITY', CASE WHEN relforcerowsecurity THEN ', FORCE ROW LEVEL SECURITY' END,
@@ -14,6 +14,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     UNION ALL
     SELECT shardid._comments('pg_constraint'::regclass, oid, 0)
     FROM pg_constraint WHERE conrelid = source AND contype IN ('c', 'n')
+      -- ALTER TABLE makes a widened column's inherited constraints anew, with the parent's names and no comments.
+      AND (conislocal OR NOT EXISTS (
+          SELECT FROM pg_attribute WHERE attrelid = source AND attname = ANY (names) AND attnum = ANY (conkey)))
+    UNION ALL
+    SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', source, own.conname, top.conname)
+    FROM unnest(names) name, shardid._not_null(source, name) own, shardid._not_null(pg_partition_root(source), name) top
+    WHERE own.conname <> top.conname
     UNION ALL
     SELECT shardid._index_properties(indexrelid::regclass) FROM pg_index WHERE indrelid = source
     UNION ALL
@@ -87,7 +94,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         || ARRAY(SELECT shardid._replacement(source, schema) FROM copies)
         || ARRAY(SELECT statement FROM shardid._widening_steps(ARRAY(
                      SELECT c FROM unnest(columns) c JOIN pg_class ON oid = c.relation WHERE relkind = 'p')))
-        || ARRAY(SELECT shardid._table_properties(source) FROM copies)
+        || ARRAY(SELECT shardid._table_properties(source, names) FROM shardid._sources(columns))
         || ARRAY(SELECT shardid._attachments(ARRAY(SELECT source FROM copies)))
         || ARRAY(SELECT statement FROM keys WHERE NOT later ORDER BY ordinality)
         || ARRAY(SELECT statement

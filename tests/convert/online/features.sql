@@ -28,13 +28,17 @@ CREATE TABLE visits_old PARTITION OF visits FOR VALUES FROM (MINVALUE) TO ('2020
 CREATE TABLE visits_old_a PARTITION OF visits_old FOR VALUES IN ('a', NULL);
 CREATE TABLE visits_old_rest PARTITION OF visits_old DEFAULT;
 CREATE TABLE visits_rest PARTITION OF visits DEFAULT;
-CREATE TABLE visits_new (n int NOT NULL, kind varchar(5), who int CONSTRAINT visits_who_not_null NOT NULL,
+CREATE TABLE visits_new (n int NOT NULL, kind varchar(5), who int NOT NULL,
     day date NOT NULL, CONSTRAINT visits_who_check CHECK (who > 0));
 CREATE INDEX "named by hand" ON visits_new (who) WITH (fillfactor = 70);
 ALTER TABLE visits ATTACH PARTITION visits_new FOR VALUES FROM ('2020-01-01') TO ('2021-01-01');
 CREATE INDEX visits_by_user ON visits (who);
 ALTER INDEX visits_old_who_idx RENAME TO renamed;
 ALTER TABLE visits_new CLUSTER ON "named by hand";
+DO $$ BEGIN
+    EXECUTE (SELECT string_agg(format('COMMENT ON CONSTRAINT %I ON visits_new IS ''inherited''', conname), ';')
+             FROM pg_constraint WHERE conrelid = 'visits_new'::regclass AND contype IN ('c', 'n'));
+END $$;
 COMMENT ON CONSTRAINT visits_who_fkey ON visits IS 'on the parent';
 CREATE FUNCTION noop() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
 CREATE TRIGGER seen AFTER UPDATE ON visits FOR EACH ROW EXECUTE FUNCTION noop();
@@ -59,6 +63,7 @@ INSERT INTO wide SELECT id FROM users;
 ALTER TABLE users ADD CONSTRAINT unproven CHECK (name > 'user 3') NOT VALID, ADD CHECK (id % 1000::smallint <> -1 - n);
 COMMENT ON CONSTRAINT unproven ON users IS 'old rows fail it';
 
+CREATE TABLE bookmarks AS SELECT 'pg_class'::regclass AS unaffected;
 CREATE TABLE countries (code text PRIMARY KEY);
 ALTER TABLE users ADD country text REFERENCES countries, ADD email text UNIQUE;
 CREATE TABLE letters (email text REFERENCES users (email) ON UPDATE CASCADE);

@@ -6,19 +6,35 @@ use super::writers::{TABLES, convert_under_load, server_with_lanes};
 
 const ROWS: &str = "SELECT * FROM users ORDER BY 1; SELECT * FROM posts ORDER BY 1, 3; SELECT * FROM visits ORDER BY 1, 3";
 
-fn assert_subscriber_follows(publication: &str) {
+/// Only a superuser may own a publication of more than tables, and the swap leaves such a one alone.
+fn publish(what: &str) -> String {
+    let owner = if what.starts_with("FOR TABLE ") { "owner" } else { "postgres" };
+    format!(
+        "DROP PUBLICATION IF EXISTS p; CREATE PUBLICATION p {what}; ALTER PUBLICATION p OWNER TO {owner}"
+    )
+}
+
+fn each_partition() -> &'static str {
+    match Installation::under_test().major() {
+        ..15 => "FOR TABLE users, posts, visits",
+        _ => "FOR TABLES IN SCHEMA public",
+    }
+}
+
+fn assert_subscriber_follows(publication: &str, before: &str, after: &str) {
     let setup = Setup { settings: &["wal_level = logical"], ..Setup::default() };
     let (publisher, subscriber) = (server_with_lanes(setup.start()), Server::start());
     let (mut here, mut there) = (publisher.superuser(), subscriber.superuser());
-    for table in ["posts", "visits", "old_visits", "new_visits"] {
-        here.run(&format!("ALTER TABLE {table} REPLICA IDENTITY FULL"));
+    let tables = TABLES.replace("INT", "bigint");
+    for schema in ["expected", "public"] {
+        for table in ["posts", "visits", "old_visits", "new_visits"] {
+            here.run(&format!("ALTER TABLE {schema}.{table} REPLICA IDENTITY FULL"));
+        }
+        there.run(&format!(
+            "CREATE SCHEMA IF NOT EXISTS {schema}; SET search_path = {schema}; {tables}"
+        ));
     }
-    here.run(&format!("CREATE PUBLICATION p {publication}"));
-    // Only a superuser may own a publication of schemas, and the swap leaves that one alone.
-    if !publication.contains("IN SCHEMA") {
-        here.run("ALTER PUBLICATION p OWNER TO owner");
-    }
-    there.run(&TABLES.replace("INT", "bigint"));
+    here.run(&publish(publication));
     there.run(&format!(
         "CREATE SUBSCRIPTION s CONNECTION 'host={} user=postgres dbname=app' PUBLICATION p",
         publisher.dir().display()
@@ -27,7 +43,7 @@ fn assert_subscriber_follows(publication: &str) {
         there.holds("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel")
     });
 
-    convert_under_load(&publisher);
+    convert_under_load(&publisher, before, after);
     let last = here.int("INSERT INTO users DEFAULT VALUES RETURNING id");
     wait_until("the subscriber has the last row", || {
         assert!(!subscriber.log().contains("ERROR"), "{}", subscriber.log());
@@ -38,13 +54,20 @@ fn assert_subscriber_follows(publication: &str) {
 
 #[test]
 fn of_each_partition() {
-    assert_subscriber_follows(match Installation::under_test().major() {
-        ..15 => "FOR TABLE users, posts, visits",
-        _ => "FOR TABLES IN SCHEMA public",
-    });
+    assert_subscriber_follows(each_partition(), "", "");
 }
 
 #[test]
 fn of_a_partitioned_table_as_one() {
-    assert_subscriber_follows("FOR TABLE users, posts, visits WITH (publish_via_partition_root)");
+    assert_subscriber_follows(
+        "FOR TABLE users, posts, visits WITH (publish_via_partition_root)",
+        "",
+        "",
+    );
+}
+
+#[test]
+fn of_all_tables_when_another_publication_has_the_name_meanwhile() {
+    let all = "FOR ALL TABLES";
+    assert_subscriber_follows(all, &publish(each_partition()), &publish(all));
 }

@@ -133,8 +133,11 @@ fn the_swap_reads_no_rows() {
     let log = server.log();
     assert!(log[..start].contains("building index"));
     // The same call goes on to the foreign keys of partitioned tables, once the locks are gone.
-    let swap: String =
-        log[start..].split("DEBUG:").filter(|entry| !entry.contains("_run_remaining")).collect();
+    // Before the locks, it makes empty temporary tables.
+    let swap: String = log[start..]
+        .split("DEBUG:")
+        .filter(|entry| !entry.contains("_run_remaining") && !entry.contains("_rehearse("))
+        .collect();
     for work in ["building index", "verifying table", "rewriting table", "validating foreign key"] {
         assert!(!swap.contains(work), "{swap}");
     }

@@ -75,7 +75,8 @@ fn write(db: &mut Connection, lane: u32, count: &AtomicU32, stop: &AtomicBool) {
 }
 
 /// Converts `users` beside three writers, and a reader that takes each snapshot some time before it reads.
-pub fn convert_under_load(server: &Server) {
+/// A superuser runs `before` and `after` under the same load.
+pub fn convert_under_load(server: &Server, before: &str, after: &str) {
     let (stop, counts) = (AtomicBool::new(false), [0; 3].map(AtomicU32::new));
     thread::scope(|scope| {
         let mut clients: Vec<_> = (0..)
@@ -106,11 +107,14 @@ pub fn convert_under_load(server: &Server) {
                 let mut db = server.owner();
                 db.run("SET lock_timeout = '200ms'; SET statement_timeout = '180s'");
                 let_them_write();
+                server.superuser().run(before);
                 for step in db.rows(PLAN) {
                     db.run(&step);
                     let_them_write();
                 }
                 assert_eq!(db.text(PLAN), "");
+                server.superuser().run(after);
+                let_them_write();
             };
             scope.spawn(convert).join()
         });
@@ -123,6 +127,6 @@ pub fn convert_under_load(server: &Server) {
 #[test]
 fn no_write_fails_or_is_lost_and_every_snapshot_is_right() {
     let server = server_with_lanes(Server::start());
-    convert_under_load(&server);
+    convert_under_load(&server, "", "");
     assert_eq!(server.owner().int("INSERT INTO users DEFAULT VALUES RETURNING id_shard(id)"), 5);
 }
