@@ -28,14 +28,15 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL
         -- PostgreSQL 18 makes the parent's constraint again first, and then fails on the child's.
         SELECT format('has its own NOT NULL constraint %I, and inherits %I', own.conname, above.conname),
-               format('PostgreSQL needs one name for both. Run ALTER TABLE %1$s ALTER CONSTRAINT %2$I NO INHERIT; '
-                      'ALTER TABLE %3$s RENAME CONSTRAINT %4$I TO %2$I; '
-                      'ALTER TABLE %1$s ALTER CONSTRAINT %2$I INHERIT;',
-                      inhparent::regclass, above.conname, relation, own.conname)
-        FROM pg_inherits JOIN pg_attribute parent ON (parent.attrelid, parent.attname) = (inhparent, a.attname)
-        JOIN pg_constraint above
-          ON (above.conrelid, above.contype, above.conkey) = (inhparent, 'n', ARRAY[parent.attnum])
-        JOIN pg_constraint own ON (own.conrelid, own.contype, own.conkey) = (inhrelid, 'n', ARRAY[number])
+               'PostgreSQL needs one name for both. Run ' || format(
+                   CASE WHEN c.relispartition
+                        THEN 'ALTER TABLE %1$s DETACH PARTITION %3$s; ALTER TABLE %1$s ATTACH PARTITION %3$s %5$s;'
+                        ELSE 'ALTER TABLE %1$s ALTER CONSTRAINT %2$I NO INHERIT; '
+                             'ALTER TABLE %3$s RENAME CONSTRAINT %4$I TO %2$I; '
+                             'ALTER TABLE %1$s ALTER CONSTRAINT %2$I INHERIT;' END,
+                   inhparent::regclass, above.conname, relation, own.conname, pg_get_expr(c.relpartbound, c.oid))
+        FROM pg_inherits, shardid._not_null(inhrelid::regclass, a.attname) own,
+             shardid._not_null(inhparent::regclass, a.attname) above
         WHERE inhrelid = relation AND own.conislocal AND own.coninhcount > 0 AND own.conname <> above.conname
         UNION ALL
         SELECT 'is inherited from several tables', 'Take it out of all but one of them with NO INHERIT first.'
@@ -74,8 +75,9 @@ LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
                       privilege, relation, current_user)
         FROM (SELECT 'UPDATE' WHERE NOT shardid._may_lock(relation)
               UNION ALL
-              SELECT 'REFERENCES' WHERE NOT has_column_privilege(relation, number, 'REFERENCES')
-                 AND EXISTS (SELECT FROM pg_constraint WHERE confrelid = relation AND number = ANY (confkey))
+              SELECT 'REFERENCES' FROM pg_constraint
+              WHERE NOT has_column_privilege(relation, number, 'REFERENCES')
+                AND confrelid = relation AND number = ANY (confkey)
              ) lacking (privilege)
         WHERE a.attinhcount = 0 AND pg_has_role(c.relowner, 'USAGE')
     ) blocker
@@ -172,23 +174,11 @@ END $$;
 
 -- Refuses a widening with everything that blocks it.
 CREATE FUNCTION shardid._check_widening(subject text, columns shardid._column[]) RETURNS void
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    call record;
-BEGIN
-    PERFORM shardid._refuse(format('cannot widen %s, and the columns that refer to them, to bigint', subject),
-                            array_agg(problem), array_agg(cure))
-    FROM shardid._blockers(columns);
-
-    -- PostgreSQL would raise this too, but only once the tables were rewritten.
-    FOR call IN SELECT * FROM shardid._stored_integer_calls(columns) LOOP
-        RAISE undefined_function USING
-            MESSAGE = format('function %s does not exist', call.needed),
-            DETAIL = format('The %s passes %s to %s, and that column must become bigint.',
-                            call.object, call.argument, call.called),
-            HINT = 'Create that function first.';
-    END LOOP;
-END $$;
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shardid._refuse(format('cannot widen %s, and the columns that refer to them, to bigint', subject),
+                           array_agg(problem), array_agg(cure))
+    FROM shardid._blockers(columns)
+$$;
 
 -- Refuses keys whose identity cannot be dropped, because something else uses its sequence.
 CREATE FUNCTION shardid._check_identities(subject text, keys shardid._column[]) RETURNS void

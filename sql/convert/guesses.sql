@@ -47,12 +47,24 @@ $$;
 
 -- KEYS IN TEXT
 
+-- A regular expression for exactly this text.
+CREATE FUNCTION shardid._literally(words text) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT regexp_replace(words, '(\W)', '\\\1', 'g')
+$$;
+
 -- A regular expression for any of these names, quoted or qualified or not.
 CREATE FUNCTION shardid._name_pattern(names name[]) RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('(?:[\w"]+[.])?"?(?<!\w)(?:%s)(?!\w)"?',
-                  string_agg(DISTINCT regexp_replace(name, '(\W)', '\\\1', 'g'), '|'))
+    SELECT format('(?:[\w"]+[.])?"?(?<!\w)(?:%s)(?!\w)"?', string_agg(DISTINCT shardid._literally(name::text), '|'))
     FROM unnest(names) name
+$$;
+
+-- All in a text that may be a name.
+CREATE FUNCTION shardid._words(source text) RETURNS SETOF text
+LANGUAGE sql IMMUTABLE ROWS 50 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT (regexp_matches(lower(source), '(\w+)', 'g'))[1]
+    UNION SELECT replace((regexp_matches(source, '"((?:[^"]|"")+)"', 'g'))[1], '""', '"')
 $$;
 
 -- Which items carry a key, in the list of expressions that a text begins with. 'U-' || id and coalesce(a, id) do, and
@@ -137,21 +149,6 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     GROUP BY catalog, object
 $$;
 
--- The calls in views, indexes and the like that would not resolve after a widening.
-CREATE FUNCTION shardid._stored_integer_calls(columns shardid._column[])
-RETURNS TABLE (tbl regclass, object text, called regprocedure, argument text, needed text)
-LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT shardid._relation_of(catalog, object), pg_describe_object(catalog, object, 0), call.*
-    FROM shardid._stored_uses(columns), shardid._integer_calls(definition, names) call
-    -- This tells a call from the other places where a list of columns follows a name.
-    WHERE EXISTS (
-        SELECT FROM pg_depend d WHERE (d.refclassid, d.refobjid) = ('pg_proc'::regclass, call.called)
-        AND ((d.classid, d.objid) = (catalog, object)
-             OR d.classid = 'pg_rewrite'::regclass AND d.objid IN (SELECT oid FROM pg_rewrite WHERE ev_class = object)
-             OR (d.classid, d.objid, d.objsubid) IN (
-                 SELECT 'pg_class'::regclass, adrelid, adnum FROM pg_attrdef WHERE oid = object)))
-$$;
-
 -- The views, indexes, policies, defaults and the like that would fail on 64-bit values in a set of columns.
 CREATE FUNCTION shardid._expression_risks(columns shardid._column[]) RETURNS SETOF shardid._risk
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -218,10 +215,7 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         FROM unnest(columns) JOIN pg_class c ON c.oid = relation
     ), mentions AS (
         SELECT routine, relation, name
-        FROM (SELECT DISTINCT routine, word[1] COLLATE "C" AS word FROM routines, LATERAL (
-                  SELECT regexp_matches(lower(source), '(\w+)', 'g')
-                  UNION ALL SELECT regexp_matches(lower(source), '"([^"]+)"', 'g')) words (word)) r
-        JOIN held ON table_name = r.word
+        FROM routines, shardid._words(lower(source)) word JOIN held ON table_name = word COLLATE "C"
         UNION
         SELECT tgfoid, relation, name FROM held JOIN pg_trigger ON tgrelid = relation AND NOT tgisinternal
     )
@@ -229,6 +223,18 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         SELECT count(*) FROM pg_attribute a JOIN pg_attribute b USING (attrelid)
         WHERE (attrelid, a.attname) = (relation, name) AND b.attnum BETWEEN 1 AND a.attnum AND NOT b.attisdropped))
     FROM routines JOIN mentions USING (routine) GROUP BY routine, source
+$$;
+
+-- Each key that a query or a RETURN gives, with its place in the list and the variable that takes it.
+CREATE FUNCTION shardid._keys_given(source text, names name[], places bigint[])
+RETURNS TABLE (place bigint, variable text)
+LANGUAGE sql IMMUTABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT place, translate(split_part(into_list[1], ',', place::int), E'" \n\t', '')
+    FROM regexp_split_to_table(
+             source, '(?<!\m(?:in|exists|any) ?[(]\s*)\m(?:select|returning|return(?:\s+next)?)\M', 'i') list,
+         regexp_match(list, '^[^;]*\minto\s+(?:strict\s+)?([\w."]+(?:\s*,\s*[\w."]+)*)', 'i') into_list,
+         LATERAL (SELECT shardid._key_positions(list, names)
+                  UNION SELECT unnest(places) WHERE list ~* '^\s*((\w+[.])?[*]|query\s+table\M)') given (place)
 $$;
 
 -- A function's narrow parameters, variables and result that seem to hold a key. An integer is for a key if it is named
@@ -242,15 +248,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION
         SELECT '$' || n FROM pg_proc, unnest(proargtypes) WITH ORDINALITY a (type, n)
         WHERE oid = routine AND shardid._is_narrow(type)
-    ), given AS (
-        -- Each key that a query or a RETURN gives, with the variable that takes it.
-        SELECT place, btrim(split_part(into_list[1], ',', place::int), E' \n\t') AS variable
-        FROM regexp_split_to_table(
-                 source, '(?<!\m(?:in|exists|any) ?[(]\s*)\m(?:select|returning|return(?:\s+next)?)\M', 'i') list,
-             regexp_match(list, '^[^;]*\minto\s+(?:strict\s+)?(\w+(?:\s*,\s*\w+)*)', 'i') into_list,
-             LATERAL (SELECT shardid._key_positions(list, names)
-                      UNION SELECT unnest(places) WHERE list ~* '^\s*((\w+[.])?[*]|query\s+table\M)') given (place)
-    )
+    ), given AS (SELECT * FROM shardid._keys_given(source, names, places))
     SELECT name FROM integers, shardid._name_pattern(names) key
     WHERE EXISTS (SELECT FROM unnest(names) c WHERE right('_' || lower(name), length(c) + 1) = '_' || lower(c))
        OR lower(name) IN (SELECT lower(variable) FROM given)
@@ -382,6 +380,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                                                           shardid._name_pattern(ARRAY[lower(attname)::name])))
                        WITH ORDINALITY pieces (assigned, piece), shardid._key_positions(assigned, names) place
            WHERE piece > 1 AND place = 1)
+       OR 'new.' || lower(attname) IN (SELECT variable FROM shardid._keys_given(rest, names, NULL::bigint[]))
        OR attname = ANY (names) AND lists[2] ~ '^\s*([(]?\w+[)]?[.])?[*]|[.][*]'
        OR EXISTS (
            SELECT FROM shardid._key_positions(lists[2], names) place

@@ -32,8 +32,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM shardid._locks_needed(job) needed,
          LATERAL (SELECT current_setting('max_locks_per_transaction')::bigint, sum(setting::int) FROM pg_settings
                   WHERE name IN ('max_connections', 'max_prepared_transactions', 'autovacuum_max_workers',
-                                       'max_worker_processes',
-                                 'max_wal_senders')) room (per_process, processes)
+                                 'max_worker_processes', 'max_wal_senders')) room (per_process, processes)
     WHERE needed > per_process * processes
 $$;
 

@@ -19,8 +19,7 @@ BEGIN
                         'No preset reads them as the present. Pass the layout that made them, or look for stray keys.');
 END $$;
 
--- The statement, if any, that puts new IDs above an existing key. The statement that gets the generator past `highest`,
--- or NULL if it is there already.
+-- The statement, if any, that puts new IDs above an existing key.
 CREATE FUNCTION shardid._overtake(tbl regclass, highest bigint, shard bigint, layout @extschema@.id_layout) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

@@ -25,12 +25,6 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WHERE error IS NOT NULL
 $$;
 
--- Checks the SQL functions around columns that have been widened for good.
-CREATE FUNCTION shardid._warn_of_broken_bodies(columns shardid._column[], path text) RETURNS void
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT FROM shardid._broken_bodies(columns, path), shardid._warn(problem, cure)
-$$;
-
 -- The columns that seem to hold keys with no foreign key. A copy of such a column counts as well.
 CREATE FUNCTION shardid._unlinked_columns(job shardid._conversion)
 RETURNS TABLE (unlinked shardid._column, evidence text, likely boolean)
@@ -86,6 +80,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     UNION SELECT risk.* FROM sets, shardid._function_risks(job.keys, held) risk
     UNION SELECT risk.* FROM sets, shardid._expression_risks(held) risk
     UNION SELECT risk.* FROM sets, shardid._broken_bodies(held, job.path) risk
+    UNION SELECT risk.* FROM sets, shardid._rehearsal_risks(narrow, job.path) risk
     UNION SELECT risk.*, true, NULL FROM owned, shardid._neighbour_risks(tbl, key, id, job.path) risk
     UNION
     SELECT relation, 'publication ' || quote_ident(pubname),
@@ -125,10 +120,6 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     UNION ALL
     SELECT tbl, object, 'the conversion is refused, because ' || problem, cure, true, NULL
     FROM narrow, shardid._blockers(columns)
-    UNION ALL
-    SELECT tbl, object, format('the conversion is refused, because %s passes %s to %s', object, argument, called),
-           format('Create %s.', needed), true, NULL
-    FROM narrow, shardid._stored_integer_calls(columns)
     UNION ALL
     TABLE risks
 $$;

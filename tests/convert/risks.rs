@@ -103,13 +103,14 @@ fn each_risk_is_listed_before_and_after_and_stops_a_conversion_until_it_is_accep
 }
 
 #[test]
-fn a_conversion_that_would_break_an_sql_function_is_undone() {
+fn a_conversion_that_breaks_an_sql_function_unforeseen_is_undone() {
     let server = Server::start();
     let mut db = server.owner();
     db.run(
         "CREATE TABLE u (id serial PRIMARY KEY);
          CREATE FUNCTION ok(integer) RETURNS boolean LANGUAGE sql AS 'SELECT true';
-         CREATE FUNCTION f() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM u WHERE ok((id + 1) / 2)'",
+         CREATE FUNCTION f() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM u WHERE ok((id + 1) / 2)';
+         REVOKE TEMPORARY ON DATABASE app FROM PUBLIC, owner",
     );
     let error = db.fails("SELECT shardid.convert('u', 5)", "55000");
     assert!(error.contains("public.f() no longer runs: function ok(bigint) does not exist"));
