@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use harness::Server;
+use harness::{Server, Setup};
 
 use crate::Bench;
 use crate::pgbench::{Pgbench, window};
@@ -147,4 +147,29 @@ pub fn planning(_: &mut Bench) {
     }
     println!();
     at_most("Seconds for 500 tables", at_500, 10.0);
+}
+
+/// PostgreSQL reads all of a table's triggers again for each foreign key that comes or goes, so the statements
+/// themselves take more than linear time. The plan must not.
+pub fn one_referred_table(_: &mut Bench) {
+    table("Converting tables that all refer to one", &["Tables", "Plan, s", "Its statements, s"]);
+    let [few, many] = [200, 2000].map(|tables| {
+        let server =
+            Setup { settings: &["max_locks_per_transaction = 1000"], ..Setup::default() }.start();
+        let mut db = server.owner();
+        db.run("CREATE TABLE hub (id serial PRIMARY KEY)");
+        for n in 1..=tables {
+            db.run(&format!(
+                "CREATE TABLE t{n} (id serial PRIMARY KEY, hub int REFERENCES hub, name text)"
+            ));
+        }
+        let plan = "SELECT statement FROM shardid.convert_schema_plan('public', 5) ORDER BY step";
+        let mut statements = Vec::new();
+        let planning = seconds(|| statements = db.rows(plan));
+        let running = seconds(|| db.run(&statements.join(";")));
+        println!("| {tables} | {planning:.1} | {running:.1} |");
+        planning
+    });
+    println!();
+    at_most("The plan for 2,000 tables to that for 200", many / few, 12.0);
 }

@@ -84,6 +84,7 @@ fn main() {
         ("memory", memory::per_database),
         ("online", converting::online),
         ("schema", converting::planning),
+        ("referred", converting::one_referred_table),
     ];
     let only = std::env::var("ONLY").unwrap_or_default();
     for wanted in only.split(',').filter(|wanted| !wanted.is_empty()) {
