@@ -4,31 +4,14 @@ CREATE FUNCTION @extschema@.next_id_parent_trigger() RETURNS trigger
 @native LANGUAGE c AS 'MODULE_PATHNAME', 'next_id_parent_trigger_wrapper'
 @plain LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    usage CONSTANT text := 'Write BEFORE INSERT ... FOR EACH ROW EXECUTE FUNCTION '
-                           'next_id_parent_trigger(id_column, parent_column, default_shard [, layout]).';
-    layout shardid._packing := shardid._read_layout('instagram');
-    shard bigint;
+    typed CONSTANT record := shardid._read_trigger(
+        'next_id_parent_trigger', '{id_column,parent_column,default_shard}'::text[], 0,
+        ARRAY[TG_WHEN, TG_OP, TG_LEVEL], TG_RELID, TG_ARGV);
+    layout CONSTANT shardid._packing := typed.layout;
+    shard bigint := typed.number;
     id bigint;
     parent bigint;
 BEGIN
-    IF (TG_WHEN, TG_OP, TG_LEVEL) <> ('BEFORE', 'INSERT', 'ROW') THEN
-        RAISE trigger_protocol_violated USING HINT = usage,
-            MESSAGE = 'next_id_parent_trigger must fire before each inserted row';
-    ELSIF TG_NARGS NOT IN (3, 4) THEN
-        RAISE invalid_parameter_value USING HINT = usage,
-            MESSAGE = format('next_id_parent_trigger needs 3 or 4 arguments and has %s', TG_NARGS);
-    ELSIF TG_NARGS = 4 THEN
-        layout := shardid._read_layout(TG_ARGV[3]);
-    END IF;
-    -- Checked for every row, or a mistake would show only with the first old parent.
-    shard := shardid._whole_number(shardid._to_ascii(TG_ARGV[2]), layout.max_shard);
-    IF shard IS NULL THEN
-        PERFORM shardid._out_of_range('default_shard', shardid._quote(TG_ARGV[2]),
-            format('This layout allows a whole number from 0 to %s.', layout.max_shard), usage);
-    END IF;
-    PERFORM shardid._check_trigger_column(TG_RELID, TG_ARGV[0], true),
-            shardid._check_trigger_column(TG_RELID, TG_ARGV[1], false);
-
     EXECUTE format('SELECT ($1).%I, ($1).%I::bigint', TG_ARGV[0], TG_ARGV[1]) INTO id, parent USING NEW;
     IF parent >= shardid._first_id(layout) THEN
         shard := shardid._id_shard(parent, layout);

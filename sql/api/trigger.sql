@@ -4,32 +4,13 @@ CREATE FUNCTION @extschema@.next_id_trigger() RETURNS trigger
 @native LANGUAGE c AS 'MODULE_PATHNAME', 'next_id_trigger_wrapper'
 @plain LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    usage CONSTANT text := 'Write BEFORE INSERT ... FOR EACH ROW EXECUTE FUNCTION '
-                           'next_id_trigger(id_column, source_column, shard_count [, layout]).';
-    layout shardid._packing := shardid._read_layout('instagram');
-    shard_count bigint;
+    typed CONSTANT record := shardid._read_trigger('next_id_trigger', '{id_column,source_column,shard_count}'::text[],
+                                                   1, ARRAY[TG_WHEN, TG_OP, TG_LEVEL], TG_RELID, TG_ARGV);
+    layout CONSTANT shardid._packing := typed.layout;
+    shard_count CONSTANT bigint := typed.number;
     id bigint;
     source bigint;
 BEGIN
-    IF (TG_WHEN, TG_OP, TG_LEVEL) <> ('BEFORE', 'INSERT', 'ROW') THEN
-        RAISE trigger_protocol_violated USING
-            MESSAGE = 'next_id_trigger must fire before each inserted row', HINT = usage;
-    ELSIF TG_NARGS NOT IN (3, 4) THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('next_id_trigger needs 3 or 4 arguments and has %s', TG_NARGS), HINT = usage;
-    ELSIF TG_NARGS = 4 THEN
-        layout := shardid._read_layout(TG_ARGV[3]);
-    END IF;
-    -- Checked against the layout up front, or too high a count would fail only for some rows.
-    shard_count := nullif(shardid._whole_number(shardid._to_ascii(TG_ARGV[2]), layout.max_shard + 1), 0);
-    IF shard_count IS NULL THEN
-        PERFORM shardid._out_of_range('shard_count', shardid._quote(TG_ARGV[2]),
-                                      format('This layout allows a whole number from 1 to %s.', layout.max_shard + 1),
-                                          usage);
-    END IF;
-    PERFORM shardid._check_trigger_column(TG_RELID, TG_ARGV[0], true),
-        shardid._check_trigger_column(TG_RELID, TG_ARGV[1], false);
-
     EXECUTE format('SELECT ($1).%I, ($1).%I::bigint', TG_ARGV[0], TG_ARGV[1]) INTO id, source USING NEW;
     -- A row that is being restored or moved keeps its ID.
     IF id IS NOT NULL THEN
