@@ -20,7 +20,8 @@ stored="SELECT parts[1] AS name, parts[2] AS value FROM pg_db_role_setting JOIN 
 extension=$(run "$1" -c "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'")
 if [ -n "$extension" ]; then
     ours="$both UNION SELECT tableoid, oid FROM pg_extension WHERE extname = 'pg_shardid'"
-    run "$1" -c "SELECT format('SELECT shardid.configure(%L, %L);', name, value) FROM ($stored) AS stored" >"$work/setup"
+    run "$1" -c "SELECT format('SELECT shardid.configure(%L, %L);', name, value) FROM ($stored) AS stored" \
+        >"$work/setup"
 else
     wanted=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value) FROM shardid.settings
                           UNION SELECT format('SELECT %L, %L UNION', name, value) FROM ($stored) AS stored
