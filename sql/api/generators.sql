@@ -2,7 +2,7 @@
 -- next_id(id_layout): beside next_id(bigint), it would make next_id($1) ambiguous.
 --- The next ID of a shard
 CREATE FUNCTION @extschema@.next_id(shard_id bigint) RETURNS bigint
-@native LANGUAGE c SUPPORT shardid._copy_support AS 'MODULE_PATHNAME', 'next_id_wrapper'
+@native LANGUAGE c SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'next_id_wrapper'
 -- _next_id's steps, with a constant layout that the planner works into them.
 @plain LANGUAGE plpgsql AS $$
 DECLARE
@@ -18,7 +18,7 @@ END $$;
 
 --- The next ID of a shard, in a layout
 CREATE FUNCTION @extschema@.next_id(shard_id bigint, layout @extschema@.id_layout) RETURNS bigint
-@native LANGUAGE c SUPPORT shardid._copy_support AS 'MODULE_PATHNAME', 'next_id_in_layout_wrapper'
+@native LANGUAGE c SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'next_id_in_layout_wrapper'
 @plain LANGUAGE sql AS $$
     SELECT CASE WHEN shardid._is_allowed(layout) THEN shardid._next_id(shard_id, shardid._read_layout(layout))
                 ELSE shardid._refuse_layout(layout) END
@@ -26,7 +26,7 @@ $$;
 
 --- The next ID of the shard in shardid.shard_id
 CREATE FUNCTION @extschema@.next_id() RETURNS bigint
-@native LANGUAGE c SUPPORT shardid._copy_support AS 'MODULE_PATHNAME', 'next_id_of_setting_wrapper'
+@native LANGUAGE c SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'next_id_of_setting_wrapper'
 @plain LANGUAGE plpgsql AS $$
 BEGIN
     RETURN @extschema@.next_id(shardid.current_shard());
@@ -51,7 +51,7 @@ END $$;
 
 --- The next OTID of this database
 CREATE FUNCTION @extschema@.otid_generate() RETURNS @extschema@.otid
-@native LANGUAGE c SUPPORT shardid._copy_support AS 'MODULE_PATHNAME', 'otid_generate_wrapper'
+@native LANGUAGE c SUPPORT shardid._planner_support AS 'MODULE_PATHNAME', 'otid_generate_wrapper'
 @plain LANGUAGE plpgsql AS $$
 DECLARE
     tick bigint;

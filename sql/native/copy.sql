@@ -1,9 +1,5 @@
 -- What lets COPY insert in batches though a default calls a generator. See src/pg/copy.rs.
 
--- Puts a generator's twin in its place while COPY prepares its defaults.
-CREATE FUNCTION shardid._copy_support(request internal) RETURNS internal
-LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'copy_support_wrapper';
-
 -- The twin of next_id(). Each twin's cost keeps an inlined function from calling it once for each use of a parameter.
 CREATE FUNCTION shardid._stable_next_id(unused internal) RETURNS bigint
 LANGUAGE c STABLE STRICT COST 100 AS 'MODULE_PATHNAME', 'next_id_of_setting_wrapper';

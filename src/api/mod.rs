@@ -1,6 +1,5 @@
 //! The functions that SQL calls. They convert arguments and call down; `sql/` declares them.
 
-mod copy;
 mod handoff;
 mod ids;
 mod layouts;

@@ -9,23 +9,15 @@ use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 use std::slice::from_raw_parts;
 
-use pgrx::Internal;
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid};
 
 use super::catalog::SCHEMA;
 
-/// The generators' support function. A null pointer declines the request.
-pub fn support(request: Internal) -> Internal {
-    let request = request.unwrap().unwrap_or(Datum::null());
-    // SAFETY: only the planner can pass an `internal`, and the tag names the struct.
-    let twin = unsafe {
-        (request.cast_mut_ptr::<pg_sys::Node>().as_ref())
-            .filter(|node| node.type_ == NodeTag::T_SupportRequestSimplify)
-            .map(|_| &*request.cast_mut_ptr::<pg_sys::SupportRequestSimplify>())
-            .filter(|request| request.root.is_null() && is_preparing_copy())
-            .and_then(|request| call_of_twin(&*request.fcall))
-    };
-    Internal::from(Some(Datum::from(twin.unwrap_or(null_mut()))))
+/// What to put in the place of a generator's call, if anything.
+pub fn simplify(request: &pg_sys::SupportRequestSimplify) -> Option<*mut pg_sys::FuncExpr> {
+    // SAFETY: the request holds the call.
+    let call = unsafe { &*request.fcall };
+    (request.root.is_null() && is_preparing_copy()).then(|| call_of_twin(call))?
 }
 
 /// `BeginCopyFrom` works in a memory context of that name. No statement runs in it, not even one of

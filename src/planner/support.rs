@@ -1,4 +1,5 @@
 //! The planner support function of `id_time`, `id_floor`, their twins for OTIDs, `id_during` and `shardid._implied`.
+//! The generators share it, since a connection that keeps an earlier library through an update has no other.
 
 use pgrx::pg_sys::{self, NodeTag};
 use pgrx::{Internal, pg_sys::Datum};
@@ -7,6 +8,7 @@ use super::function::{Call, Role};
 use super::planning::Planning;
 use super::tree::{Node, Shape};
 use super::{build, check, hook, implied, settings};
+use crate::pg::copy;
 
 /// A null pointer declines the request.
 pub fn answer(request: Internal) -> Internal {
@@ -17,7 +19,12 @@ pub fn answer(request: Internal) -> Internal {
         match request.tag() {
             NodeTag::T_SupportRequestSimplify => {
                 let request = &*request.as_ptr::<pg_sys::SupportRequestSimplify>();
-                Planning::of(request.root).and_then(|planning| simplify(planning, &*request.fcall))
+                let call = &*request.fcall;
+                if pg_sys::func_volatile(call.funcid) as u8 == pg_sys::PROVOLATILE_VOLATILE {
+                    copy::simplify(request).map(|twin| Node::new(twin))
+                } else {
+                    Planning::of(request.root).and_then(|planning| simplify(planning, call))
+                }
             }
             // The planner asks these two only about a condition, and so only about `_implied`.
             NodeTag::T_SupportRequestSelectivity => {
