@@ -69,6 +69,25 @@ CREATE TRIGGER attach_restored BEFORE INSERT ON shardid.fences
 ALTER TABLE shardid.fences ENABLE ALWAYS TRIGGER attach_restored;
 COMMENT ON TRIGGER attach_restored ON shardid.fences IS 'Attaches the counters that a restore has created';
 
+-- See src/pg/restore.rs.
+CREATE FUNCTION shardid._before_command() RETURNS event_trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'before_command_wrapper';
+
+--since 0.3.0
+CREATE EVENT TRIGGER pg_shardid_restore ON ddl_command_start
+    WHEN TAG IN ('CREATE SCHEMA', 'CREATE SEQUENCE', 'DROP EXTENSION') EXECUTE FUNCTION shardid._before_command();
+--since 0.3.0
+ALTER EVENT TRIGGER pg_shardid_restore ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER pg_shardid_restore IS 'Lets a dump be restored where schema shardid and its counters exist';
+
+-- It runs as whoever gives those commands, so REASSIGN OWNED must not pass it on.
+--since 0.3.0
+DO $$
+BEGIN
+    EXECUTE format('ALTER EVENT TRIGGER pg_shardid_restore OWNER TO %1$I; '
+                   'ALTER FUNCTION shardid._before_command() OWNER TO %1$I', pg_get_userbyid(10));
+END $$;
+
 -- Lets only the owners write to shardid.fences. The owners must write to fences, to restore it and to hand shards over.
 -- A grant would not follow a change of owner, and a table of their own could run their triggers as whoever calls
 -- release. So privileges.sql grants the columns to PUBLIC, and a constraint decides who may write. Unlike a trigger, it

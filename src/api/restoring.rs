@@ -5,7 +5,7 @@ use pgrx::pg_sys::Oid;
 
 use crate::pg::catalog::Installation;
 use crate::pg::report::or_raise;
-use crate::pg::{create_sequence, privileges, xact};
+use crate::pg::{create_sequence, privileges, restore, xact};
 
 #[pg_extern(sql = false)]
 fn attach(sequence: Oid) {
@@ -21,4 +21,9 @@ fn attach(sequence: Oid) {
 #[pg_extern(sql = false)]
 fn forget_initial_privileges(catalog: Oid, object: Oid) {
     or_raise(|| privileges::forget_initial(catalog, object));
+}
+
+#[pg_extern(sql = false)]
+fn before_command<'fcx>(command: restore::Command<'fcx>) {
+    restore::before(command);
 }

@@ -10,6 +10,7 @@ use pgrx::{impl_sql_translatable, pg_sys};
 use shardid::internal::{DISTANT_FUTURE_MS, DISTANT_PAST_MS};
 use shardid::{Layout, Parts};
 
+use super::restore::Command;
 use super::trigger::{Outcome, TriggerCall};
 
 /// PostgreSQL counts from 2000-01-01.
@@ -110,6 +111,7 @@ argument!(Received, |datum| unsafe {
     )
 });
 
+impl_sql_translatable!(Command<'_>, "event_trigger");
 impl_sql_translatable!(TriggerCall<'_>, "trigger");
 impl_sql_translatable!(Outcome, "trigger");
 result!(Outcome, |outcome, call| outcome.0.into());

@@ -72,6 +72,13 @@ pub fn attach(installation: Installation, sequence: Oid) {
             && pg_sys::get_rel_relkind(sequence) as u8 == pg_sys::RELKIND_SEQUENCE
         {
             let automatic = pg_sys::DependencyType::DEPENDENCY_AUTO;
+            let kind = automatic as std::ffi::c_char;
+            pg_sys::deleteDependencyRecordsForClass(
+                dependent.classId,
+                sequence,
+                schema.classId,
+                kind,
+            );
             pg_sys::recordDependencyOn(&raw const dependent, &raw const schema, automatic);
         }
     }

@@ -15,6 +15,7 @@ pub mod lwlock;
 pub mod marker;
 pub mod privileges;
 pub mod report;
+pub mod restore;
 pub mod row_call;
 pub mod sequence;
 pub mod stored_layouts;

@@ -39,23 +39,74 @@ fn a_database_that_has_the_schema_is_cleaned_first() {
 }
 
 #[test]
-fn sequences_that_came_without_data_are_attached_by_hand() {
+fn a_dump_restores_into_a_database_that_has_the_extension() {
+    let server = dumped();
+    let mut db = server.owner();
+    let last = db.int("SELECT id_make(now() + '50 min', 5, 0)");
+    db.run(&format!("SELECT shardid.advance(5, {last}), otid_generate()"));
+    db.run("CALL shardid.release(6, NULL)");
+    run(&server, "owner", "pg_dump -Fc -f archive");
+    run(&server, "owner", "pg_dump -f plain.sql");
+    for (creator, user) in [("owner", "owner"), ("postgres", "postgres")] {
+        let mut cluster = server.connect("postgres", "postgres");
+        cluster.run("CREATE DATABASE prepared OWNER owner");
+        server.connect(creator, "prepared").run("CREATE EXTENSION pg_shardid; SELECT next_id(5)");
+        for restore in [
+            "pg_restore -1 archive",
+            "pg_restore -e -j2 archive",
+            "psql -XvON_ERROR_STOP=1 -f plain.sql",
+        ] {
+            cluster.run("CREATE DATABASE copy OWNER owner TEMPLATE prepared");
+            run(&server, user, &format!("{restore} -d copy"));
+            let mut copy = server.connect("owner", "copy");
+            assert!(copy.int("INSERT INTO photos DEFAULT VALUES RETURNING id") > last);
+            copy.fails("SELECT next_id(6)", "55000");
+            copy.run("CALL shardid.release(7, NULL)");
+            cluster.run("DROP DATABASE copy WITH (FORCE)");
+        }
+        cluster.run("DROP DATABASE prepared WITH (FORCE)");
+    }
+
+    // What Rails writes into schema.rb. All else that exists is still an error.
+    db.run("CREATE SCHEMA shardid; CREATE SEQUENCE shard_5; CREATE SEQUENCE shardid.invoices");
+    db.fails("CREATE SCHEMA public", "42P06");
+    db.fails("CREATE SEQUENCE public.shard_5", "42P07");
+    db.fails("CREATE SEQUENCE shardid.invoices", "42P07");
+}
+
+#[test]
+fn a_refresh_drops_counters_that_came_without_data() {
     let server = dumped();
     let mut db = server.owner();
     db.run("SELECT next_id(6)");
     run(&server, "owner", "pg_dump -Fc -s -f schema");
-    let refresh = "pg_restore -1 --clean --if-exists -d app";
-    run(&server, "owner", &format!("{refresh} schema"));
-    let refresh = format!("{refresh} archive");
-    assert_shows(&refused(&server, "owner", &refresh), &["cannot drop schema shardid"]);
-    let [attach] = steps(PAGE, "Refreshing a copy");
-    assert_eq!([db.int(&attach), db.int(&attach)], [3, 0]);
-    run(&server, "owner", &refresh);
+    for dump in ["schema", "archive"] {
+        run(&server, "owner", &format!("pg_restore -1 --clean --if-exists -d app {dump}"));
+    }
+    assert!(db.holds("SELECT to_regclass('shardid.shard_6') IS NULL"));
 
     // Only counters go with the schema.
-    db.run("CREATE SEQUENCE shardid.invoices; SELECT shardid.attach_sequences()");
-    db.run("DROP TABLE photos; DROP EXTENSION pg_shardid");
+    db.run("CREATE SEQUENCE shardid.invoices; DROP TABLE photos; DROP EXTENSION pg_shardid");
     assert_shows(&db.fails("DROP SCHEMA shardid", "2BP01"), &["invoices"]);
+}
+
+#[test]
+fn a_dump_holds_the_floor_of_a_schema_that_was_made_by_hand() {
+    for release in ["0.1.0", "0.2.0", env!("CARGO_PKG_VERSION")] {
+        let server = Setup { without_extension: true, ..Setup::default() }.start();
+        let mut db = server.owner();
+        db.run(&format!("CREATE SCHEMA shardid; CREATE EXTENSION pg_shardid VERSION '{release}'"));
+        let id = db.int("BEGIN; SELECT next_id(5); ROLLBACK");
+        db.run("ALTER EXTENSION pg_shardid UPDATE");
+        assert!(db.holds(&format!(
+            "SELECT to_timestamp(last_value / 1000.0) > id_time({id}) FROM shardid.all_shards_copy"
+        )));
+        // pgcopydb takes whatever is listed there for a table.
+        assert_eq!(
+            db.text("SELECT unnest(extconfig)::regclass FROM pg_extension"),
+            "shardid.fences"
+        );
+    }
 }
 
 #[test]
