@@ -16,6 +16,23 @@ use super::catalog::Relation;
 
 const XLOG_SEQ_LOG: u8 = 0x00;
 
+/// Twice the Unix millisecond of 2025, which lies in 2080. From here on we store only odd values.
+const DOUBLED_MS: i64 = 3_471_379_200_000;
+
+/// A script that doubles every sequence for a margin would end most layouts. It leaves a value that
+/// we never store, so that is read as what it was.
+fn undoubled(mut stored: i64) -> i64 {
+    while stored >= DOUBLED_MS && stored % 2 == 0 {
+        stored /= 2;
+    }
+    stored
+}
+
+/// At least 1, the sequence's MINVALUE, or a dump's setval would be refused.
+fn storable(unix_ms: i64) -> i64 {
+    unix_ms.max(1) | i64::from(unix_ms >= DOUBLED_MS)
+}
+
 /// `FormData_pg_sequence_data`.
 #[repr(C)]
 struct Row {
@@ -89,8 +106,8 @@ impl server::Sequence for Sequence {
 
     fn read_ms(&self) -> i64 {
         // SAFETY: the row is valid while the buffer is locked.
-        self.with_row(pg_sys::BUFFER_LOCK_SHARE, |_, _, row| unsafe { (*row).last_value })
-            .clamp(0, Tick::END_MS)
+        let read = |_, _, row: *mut Row| unsafe { (*row).last_value };
+        undoubled(self.with_row(pg_sys::BUFFER_LOCK_SHARE, read)).clamp(0, Tick::END_MS)
     }
 
     fn write_ms(&self, change: impl FnOnce(i64) -> Option<i64>) -> Lsn {
@@ -104,8 +121,7 @@ impl server::Sequence for Sequence {
             let page = pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>();
             let mut lsn =
                 u64::from((*page).pd_lsn.xlogid) << 32 | u64::from((*page).pd_lsn.xrecoff);
-            // At least 1, the sequence's MINVALUE, or a dump's setval would be refused.
-            let Some(last_value) = change((*row).last_value).map(|value| value.max(1)) else {
+            let Some(last_value) = change(undoubled((*row).last_value)).map(storable) else {
                 return lsn;
             };
 

@@ -46,7 +46,7 @@ BEGIN
     IF shardid._is_clock_behind(counter_ms, now_ms) THEN
         PERFORM setval(shardid._sequence(counter), (now_ms << 20)
                        - (NOT shardid._is_used(pg_sequence_last_value(shardid._sequence(counter))))::integer);
-        PERFORM setval('shardid.all_shards_copy', max(shardid._counter_ms(every)) + 100)
+        PERFORM setval('shardid.all_shards_copy', (max(shardid._counter_ms(every)) + 99) | 1)
         FROM generate_series(0, 64) AS every;
         since_ms := now_ms;
         until_ms := counter_ms + 1;

@@ -15,6 +15,21 @@ CREATE FUNCTION shardid._random_bits() RETURNS integer LANGUAGE sql PARALLEL SAF
     SELECT pg_catalog.uuid_hash(pg_catalog.gen_random_uuid())
 $$;
 
+-- Twice the Unix millisecond of 2025, which lies in 2080.
+CREATE FUNCTION shardid._doubled_ms() RETURNS bigint LANGUAGE sql IMMUTABLE AS $$ SELECT 3471379200000 $$;
+
+-- What a floor or a native counter held before a script doubled it. Neither edition stores an even value that high.
+CREATE FUNCTION shardid._stored_ms(sequence regclass) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unix_ms bigint := coalesce(pg_sequence_last_value(sequence), 0);
+BEGIN
+    WHILE unix_ms >= shardid._doubled_ms() AND unix_ms % 2 = 0 LOOP
+        unix_ms := unix_ms / 2;
+    END LOOP;
+    RETURN unix_ms;
+END $$;
+
 -- Puts the floor above a millisecond. The native edition starts every counter from this sequence, so any dump is safe
 -- there too. The caller holds a counter's lock, in a block that it leaves by an exception.
 CREATE FUNCTION shardid._raise_floor(unix_ms bigint) RETURNS bigint
@@ -22,7 +37,40 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM shardid._lock(65);
     RETURN setval('shardid.all_shards_copy',
-                  greatest(pg_sequence_last_value('shardid.all_shards_copy'), unix_ms + 100));
+                  greatest(shardid._stored_ms('shardid.all_shards_copy'), (unix_ms + 99) | 1));
+END $$;
+
+-- Where a counter starts when its latest ticks may be lost: past the lead, a second between two servers' clocks, and
+-- some slack. That is reckoned from the clock, so that failovers do not add up. A counter that is far ahead anyway
+-- moves by less than a recovery takes.
+CREATE FUNCTION shardid._margin_ms(counter_ms bigint, now_ms bigint) RETURNS bigint
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN shardid._is_clock_behind(counter_ms, now_ms) THEN counter_ms + 500
+                ELSE now_ms + (shardid._stored()).max_lead_ms + 1200 END
+$$;
+
+-- Whether draws can have brought a tick's number there: 65,536 that are accepted, and one by each who then waits.
+CREATE FUNCTION shardid._is_drawn(tick bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (tick OPERATOR(pg_catalog.&) 1048575::bigint) OPERATOR(pg_catalog.<) 81920
+$$;
+
+-- Repairs a counter that a script has given a margin, and returns whether it did. To ticks, a million is under a
+-- millisecond, so the script may have set it back behind the writers. Twice a tick is past the floor, and past the end
+-- of most layouts. The caller holds the counter's lock.
+CREATE FUNCTION shardid._mend(counter integer, tick bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unix_ms bigint := tick >> 20;
+    floor_ms bigint := shardid._stored_ms('shardid.all_shards_copy');
+BEGIN
+    IF unix_ms >= shardid._doubled_ms() AND unix_ms > floor_ms THEN
+        unix_ms := least(unix_ms / 2, floor_ms);
+    ELSIF shardid._is_drawn(tick) OR NOT shardid._is_used(tick) THEN
+        RETURN false;
+    END IF;
+    unix_ms := greatest(unix_ms + 100, shardid._margin_ms(unix_ms, shardid._clock_ms()));
+    PERFORM shardid._raise_floor(unix_ms), setval(shardid._sequence(counter), unix_ms << 20);
+    RETURN true;
 END $$;
 
 -- Waits for the clock to leave a millisecond, unless it has stopped, and returns it. pg_sleep follows the wall clock,
@@ -126,9 +174,12 @@ BEGIN
             MESSAGE = format('sequence %s was altered, and could repeat IDs', sequence),
             DETAIL = 'A counter must be logged, and count one by one without a cache.',
             HINT = format('Run ALTER SEQUENCE %1$s CACHE 1 INCREMENT 1, or ALTER SEQUENCE %1$s SET LOGGED.', sequence);
-    ELSIF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
+    ELSIF unix_ms < now_ms OR tick & 1048575 > layout.max_number OR unix_ms >= shardid._doubled_ms() THEN
         BEGIN
             tick := CASE WHEN shardid._lock(counter) THEN nextval(sequence) END;
+            IF tick >> 20 >= shardid._doubled_ms() OR NOT shardid._is_drawn(tick) THEN
+                tick := CASE WHEN shardid._mend(counter, tick) THEN nextval(sequence) ELSE tick END;
+            END IF;
             now_ms := shardid._clock_ms();
             unix_ms := tick >> 20;
             IF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
@@ -146,7 +197,8 @@ BEGIN
                     unix_ms := greatest(unix_ms, now_ms);
                 END IF;
                 IF shardid._is_in_lifetime(unix_ms, layout) THEN
-                    IF (pg_sequence_last_value('shardid.all_shards_copy') > unix_ms + 1) IS NOT TRUE THEN
+                    IF (pg_sequence_last_value('shardid.all_shards_copy')
+                        BETWEEN unix_ms + 2 AND shardid._doubled_ms() - 1) IS NOT TRUE THEN
                         done := shardid._raise_floor(unix_ms) > 0;
                     END IF;
                     tick := setval(sequence, (unix_ms << 20) | tick);
@@ -181,6 +233,7 @@ BEGIN
         BEGIN
             latest := CASE WHEN shardid._lock(counter) THEN pg_sequence_last_value(shardid._sequence(counter)) END;
             raised := CASE WHEN latest < (now_ms << 20) - 524288 AND latest >> 32 = now_ms >> 12
+                            AND shardid._is_drawn(latest)
                             AND pg_sequence_last_value('shardid.all_shards_copy') > now_ms + 1
                             AND shardid._is_well_in_lifetime(now_ms, layout)
                 THEN setval(shardid._sequence(counter),

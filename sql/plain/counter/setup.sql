@@ -16,16 +16,11 @@ CREATE FUNCTION shardid._has_native_state() RETURNS boolean LANGUAGE sql SET sea
     FROM generate_series(0, 64) AS counter
 $$;
 
--- After a recovery, moves every counter past all that the lost server can have made: its lead, a second between the
--- clocks, and some slack. That is reckoned from the clock, so that failovers do not add up. A counter that is far ahead
--- anyway moves by less than a recovery takes.
+-- After a recovery, moves every counter past all that the lost server can have made.
 CREATE FUNCTION shardid._add_margin() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    margin_ms CONSTANT bigint := (shardid._stored()).max_lead_ms + 1200;
 BEGIN
     IF shardid._lock(-1) AND pg_relation_size('shardid.recovery_marker') = 0 THEN
-        PERFORM shardid._advance(counter, CASE WHEN shardid._is_clock_behind(counter_ms, now_ms) THEN counter_ms + 500
-                                               ELSE now_ms + margin_ms END)
+        PERFORM shardid._advance(counter, shardid._margin_ms(counter_ms, now_ms))
         FROM shardid._clock_ms() AS now_ms, generate_series(0, 64) AS counter,
              shardid._counter_ms(counter) AS counter_ms;
         INSERT INTO shardid.recovery_marker DEFAULT VALUES;
@@ -34,19 +29,32 @@ BEGIN
 EXCEPTION WHEN SQLSTATE 'SHID0' THEN
 END $$;
 
--- Refuses to go on until shardid.setup() has run, if it must, and adds the margin if that is due. A script that resets
--- every sequence changes all_shards too, and that alone is put right here.
+-- Repairs all the counters, before anything takes a doubled one for a time.
+CREATE FUNCTION shardid._mend_all() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM shardid._lock(counter) FROM generate_series(0, 64) AS counter;
+    PERFORM shardid._mend(counter, pg_sequence_last_value(shardid._sequence(counter)))
+    FROM generate_series(0, 64) AS counter;
+    RAISE SQLSTATE 'SHID0';
+EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+END $$;
+
+-- Refuses to go on until shardid.setup() has run, if it must, and adds the margin if that is due. A script over every
+-- sequence changes all_shards too, to far less than a time, and what it did is put right here.
 CREATE FUNCTION shardid._require_setup() RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2 THEN
-        IF to_regclass(shardid._counter_name(0)) IS NULL OR shardid._has_native_state() THEN
+        IF to_regclass(shardid._counter_name(0)) IS NULL
+           OR shardid._has_native_state() AND (pg_sequence_last_value('shardid.all_shards') BETWEEN 3 AND 1e12
+                                               AND NOT EXISTS (SELECT FROM shardid._native_sequences())) IS NOT TRUE
+        THEN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = 'the counters of pg_shardid are not set up',
                 DETAIL = 'Schema shardid lacks them, or holds those of the native edition.',
                 HINT = 'Once any restore has finished, run SELECT shardid.setup() as the schema''s owner.';
         END IF;
-        PERFORM setval('shardid.all_shards', 2);
+        PERFORM shardid._mend_all(), setval('shardid.all_shards', 2);
     END IF;
     IF pg_relation_size('shardid.recovery_marker') = 0 THEN
         PERFORM shardid._add_margin();
@@ -164,15 +172,15 @@ BEGIN
     created := shardid._create_counters();
     PERFORM shardid._set_privileges(), shardid._enable_triggers(), shardid._compile();
 
-    floor_ms := greatest(pg_sequence_last_value('shardid.all_shards'),
-                         pg_sequence_last_value('shardid.all_shards_copy'));
+    PERFORM shardid._mend_all() WHERE pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2;
+    floor_ms := greatest(shardid._stored_ms('shardid.all_shards'), shardid._stored_ms('shardid.all_shards_copy'));
     IF shardid._has_native_state() THEN
         PERFORM shardid._advance(counter, floor_ms) FROM generate_series(0, 64) AS counter WHERE floor_ms > 2;
     END IF;
     -- Left here, they would undo a later rewind. Reading one locks it until the transaction ends, and a
     -- default server has room for as many as the native edition makes.
     FOR native IN SELECT * FROM shardid._native_sequences() LOOP
-        PERFORM shardid._advance(native.counter, coalesce(pg_sequence_last_value(native.sequence), 0));
+        PERFORM shardid._advance(native.counter, shardid._stored_ms(native.sequence));
         EXECUTE format('DROP SEQUENCE %s', native.sequence);
     END LOOP;
     IF pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2 THEN
