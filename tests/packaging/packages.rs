@@ -14,11 +14,13 @@ struct Dist(TempDir);
 
 impl Dist {
     fn pack() -> Self {
+        Self::pack_with(&mut Command::new(project_path("scripts/pack")))
+    }
+
+    fn pack_with(command: &mut Command) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let major = Installation::under_test().major().to_string();
-        output_of(
-            Command::new(project_path("scripts/pack")).arg(major).arg(built()).arg(dir.path()),
-        );
+        output_of(command.arg(major).arg(built()).arg(dir.path()));
         Self(dir)
     }
 
@@ -115,6 +117,35 @@ fn the_deb_installs_runs_the_first_example_and_purges() {
     assert_first_example_runs_after(&spare, dpkg().arg("--install").arg(dist.file(".deb")));
     output_of(dpkg().args(["--purge", &name]));
     assert_eq!(spare.extension_files(), Vec::<PathBuf>::new());
+}
+
+#[test]
+fn the_deb_names_whoever_built_it_and_invents_no_address() {
+    let in_git = [
+        ("GIT_CONFIG_COUNT", "2"),
+        ("GIT_CONFIG_KEY_0", "user.name"),
+        ("GIT_CONFIG_VALUE_0", "Gil"),
+        ("GIT_CONFIG_KEY_1", "user.email"),
+        ("GIT_CONFIG_VALUE_1", "gil@example.org"),
+    ];
+    let cases: [(&[_], &[_], _); 4] = [
+        (&[], &[], "the pg_shardid authors"),
+        (&in_git, &[], "Gil <gil@example.org>"),
+        (&in_git, &[("DEBEMAIL", "Deb Ian <deb@example.org>")], "Deb Ian <deb@example.org>"),
+        (&[], &[("DEBFULLNAME", "Deb"), ("DEBEMAIL", "deb@example.org")], "Deb <deb@example.org>"),
+    ];
+    for (git, variables, maintainer) in cases {
+        let mut pack = bare(project_path("scripts/pack"));
+        // Hides the checkout's own configuration and the system's.
+        pack.envs([
+            ("GIT_DIR", "/nonexistent"),
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("HOME", "/nonexistent"),
+        ]);
+        let dist = Dist::pack_with(pack.envs([git, variables].concat()));
+        let field = output_of(bare("dpkg-deb").arg("-f").arg(dist.file(".deb")).arg("Maintainer"));
+        assert_eq!(field.trim(), maintainer);
+    }
 }
 
 #[test]
