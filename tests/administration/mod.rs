@@ -1,6 +1,9 @@
 //! Everyday work on roles, privileges and dumps. See docs/operations/administration.md.
 
+mod earlier_manual;
+mod margins;
 mod native;
+mod pgcopydb;
 mod standard;
 
 use harness::{Connection, Edition, Server, output_of};

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::{fs, thread};
 
 use harness::{
-    Connection, Edition, Server, Setup, assert_increasing, project_path, releases, sql_blocks,
-    wait_until,
+    Connection, Edition, Server, Setup, assert_increasing, output_of, project_path, releases,
+    sql_blocks, wait_until,
 };
 
 /// Before the dump was made.
@@ -160,6 +160,32 @@ fn a_dump_of_0_2_0_restores_and_its_conversions_finish() {
         steps.iter().for_each(|step| db.run(step));
     }
     assert_all(&mut db, STORED_SINCE_0_2_0);
+}
+
+#[test]
+fn a_database_and_a_dump_of_the_file_of_0_2_0_open_whole() {
+    // The file has no id_shard_ops, and the update takes no unfinished conversion.
+    let contents = fixture("0.1.0", "contents.sql")
+        .replace(
+            "PRIMARY KEY) PARTITION BY HASH (id id_shard_ops)",
+            ") PARTITION BY LIST ((id_shard(id) % 2))",
+        )
+        .replace("WITH (MODULUS 2, REMAINDER ", "IN (")
+        + fixture("0.2.0", "contents.sql").split("-- Two online").next().unwrap();
+    let setup = Setup { edition: Some(Edition::Sql), movable_clock: true, ..Setup::default() };
+    let server = setup.start_release("0.2.0");
+    server.set_clock("2026-12-25 00:00:00");
+    server.psql("owner", &format!("CREATE EXTENSION pgcrypto; {contents}"));
+    server.set_clock(EARLIER);
+    server.owner().run("CREATE DATABASE restored");
+    output_of(server.tool("pg_dump").args(["-Fc", "-f", "archive"]));
+    output_of(server.tool("pg_restore").args(["-1", "-d", "restored", "archive"]));
+    for database in ["app", "restored"] {
+        server.connect("owner", database).run(&Edition::Sql.update());
+        let mut db = server.connect("owner", database);
+        assert_whole(&mut db);
+        assert_all(&mut db, &STORED_SINCE_0_2_0[..3]);
+    }
 }
 
 #[test]
