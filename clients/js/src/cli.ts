@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { install, type InstallOptions, installSql } from "./install.js";
 
-const USAGE = `Usage: pg-shardid install [OPTIONS]   installs or updates, by DATABASE_URL or the PG* variables, or by .env
+const USAGE = `Usage: pg-shardid install [OPTIONS]   installs or updates, by DATABASE_URL, the PG* variables or .env
        pg-shardid sql [OPTIONS]       prints the SQL for that, for any migration tool
 
   --full         add conversions and partition upkeep

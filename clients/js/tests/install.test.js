@@ -53,7 +53,8 @@ test("without pg, the command names the cure", () => {
   cpSync("node_modules/pg-shardid", "alone", { recursive: true });
   // This hides the pg that the tests use.
   mkdirSync("alone/node_modules/pg", { recursive: true });
-  assert.match(spawnSync("node", ["alone/dist/cli.js", "install"], { encoding: "utf8" }).stderr, /needs the package pg/);
+  const { stderr } = spawnSync("node", ["alone/dist/cli.js", "install"], { encoding: "utf8" });
+  assert.match(stderr, /needs the package pg/);
 });
 
 test("PGlite takes the SQL edition", { skip: process.env.SHARDID_EDITION !== "sql" }, async (t) => {
