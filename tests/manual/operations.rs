@@ -1,6 +1,6 @@
 //! The procedures of docs/operations/monitoring.md.
 
-use harness::{Server, assert_shows, steps};
+use harness::{Server, Setup, assert_shows, steps};
 
 #[test]
 fn the_operations_page_cures_a_wrong_clock_and_a_lossy_failover() {
