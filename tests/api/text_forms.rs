@@ -25,9 +25,13 @@ fn no_error_or_log_line_shows_the_key() {
 fn the_page_on_urls_runs_and_keeps_its_key_out_of_the_log() {
     let server = Server::start();
     server.reconfigure(&["log_statement = all"]);
-    let printed = server.run_page("owner", "docs/guides/urls.md");
-    for result in ["0C04Q2BR40003", "B3mr1-OlWMG", "sunrise"] {
-        assert!(printed.contains(result), "{result} in {printed}");
+    server.run_page("owner", "docs/guides/urls.md");
+    let rows = include_str!("../../docs/guides/urls.md").lines();
+    let forms: Vec<_> = rows.filter(|row| row.starts_with("| `id_")).collect();
+    assert_eq!(forms.len(), 3);
+    for form in forms {
+        let cells: Vec<_> = form.split('`').collect();
+        assert_eq!(server.owner().text(&format!("SELECT {}", cells[1])), cells[3]);
     }
 
     server.superuser().run("CREATE ROLE reader LOGIN");

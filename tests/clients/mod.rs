@@ -99,12 +99,10 @@ fn pgbouncer_serves_50_clients_from_5_connections() {
 #[test]
 fn the_pages_run_and_copy_fills_the_key_from_the_default() {
     let server = Server::start();
-    assert_eq!(
-        server.run_page("owner", "docs/guides/clients.md"),
-        "5|first\n5|second\n1314220021721|41|13|10\n"
-    );
+    assert_eq!(server.run_page("owner", "docs/guides/clients.md"), "1314220021721\n");
 
     let mut db = server.owner();
+    assert_eq!(db.text("SELECT id_shard(id), body FROM photos ORDER BY id"), "5|first\n5|second");
     db.run("TRUNCATE photos");
     let mut copy = db.client.copy_in("COPY photos (body) FROM STDIN").unwrap();
     (0..100_000).for_each(|n| writeln!(copy, "{n}").unwrap());

@@ -40,8 +40,9 @@ fn the_page_runs_and_shows_the_real_plan() {
         .filter(|line| line.ends_with("| f |") || line.ends_with("| t |"))
         .map(cells)
         .collect();
+    assert!(!shown.is_empty());
     assert_eq!(output.lines().filter(|line| line.contains('|')).collect::<Vec<_>>(), shown);
-    assert_eq!(server.owner().int("INSERT INTO tags DEFAULT VALUES RETURNING id_shard(id)"), 5);
+    assert_eq!(server.owner().int("INSERT INTO users DEFAULT VALUES RETURNING id_shard(id)"), 5);
     assert_eq!(server.owner().text("SELECT shardid.convert_online_plan('accounts', 5)"), "");
     assert_eq!(server.owner().int("INSERT INTO accounts DEFAULT VALUES RETURNING id_shard(id)"), 5);
     let next_is_one_more = "WITH made AS (INSERT INTO orders DEFAULT VALUES RETURNING id)

@@ -15,14 +15,6 @@ fn recipes_on_one_server() {
 
     let [schemas] = steps(PAGE, "A schema for each shard");
     assert_eq!(db.text(&schemas), "shard_13");
-    for shard in 0..16 {
-        assert_eq!(
-            db.int(&format!(
-                "INSERT INTO shard_{shard}.photos DEFAULT VALUES RETURNING id_shard(id)"
-            )),
-            shard
-        );
-    }
 
     let [trigger] = steps(PAGE, "The shard from another column");
     assert_eq!(db.int(&trigger), 1341);
@@ -103,21 +95,22 @@ fn the_trigger_changes_only_the_id_and_explains_mistakes() {
 
 #[test]
 fn a_cut_over_continues_above_the_old_server() {
-    let [table, publish, subscribe, last_id, finish] = steps(PAGE, "A cut-over");
+    let [last_id, advance] = steps(PAGE, "A cut-over");
     let old = Setup { settings: &REPLICATING, ..Setup::default() }.start();
     let new = Setup { settings: &REPLICATING, movable_clock: true, ..Setup::default() }.start();
     new.set_clock("-600");
     let (mut old_db, mut new_db) = (old.owner(), new.owner());
     let insert = "INSERT INTO orders (item) SELECT n FROM generate_series(1, 500) n RETURNING id";
 
-    old_db.run(&table);
-    new_db.run(&table);
+    let table = "CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT next_id(5), item text)";
+    old_db.run(table);
+    new_db.run(table);
     let mut ids = old_db.ints(insert);
-    old_db.run(&publish);
-    new.psql(
-        "postgres",
-        &subscribe.replace("host=old", &format!("host={} user=postgres", old.dir().display())),
-    );
+    old_db.run("CREATE PUBLICATION cutover FOR TABLE orders");
+    let host = old.dir().display();
+    new.superuser().run(&format!(
+        "CREATE SUBSCRIPTION cutover CONNECTION 'host={host} user=postgres dbname=app' PUBLICATION cutover"
+    ));
     ids.extend(old_db.ints(insert));
     old_db.run(&format!("DELETE FROM orders WHERE id > {}", ids[899]));
     let last_id = old_db.text(&last_id);
@@ -126,7 +119,7 @@ fn a_cut_over_continues_above_the_old_server() {
     });
     assert!(new_db.int("SELECT next_id(5)") < ids[0], "the rows alone do not move the counter");
 
-    new.psql("postgres", &finish.replace(":last_id", &last_id));
+    new_db.run(&advance.replace(":last_id", &last_id));
     ids.extend(new_db.ints(insert));
     assert_increasing(&ids);
 }

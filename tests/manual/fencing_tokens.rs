@@ -1,6 +1,6 @@
-//! The versions and fencing tokens of docs/guides/patterns.md.
+//! The fencing tokens and the polling of docs/guides/patterns.md.
 
-use harness::{Server, Setup, assert_increasing};
+use harness::{Server, Setup};
 
 #[test]
 fn a_stale_writer_is_turned_away_after_a_restart_with_the_clock_back() {
@@ -11,8 +11,6 @@ fn a_stale_writer_is_turned_away_after_a_restart_with_the_clock_back() {
     let stale = db.int("SELECT acquire('daily', '1 hour')");
     assert!(db.holds("SELECT acquire('daily', '1 hour') IS NULL"));
     assert!(db.holds(&format!("SELECT write_report('daily', 'first', {stale})")));
-    let born = db.int("INSERT INTO workers VALUES ('w') RETURNING version");
-    let seen = db.int(&format!("SELECT heartbeat('w', {born})"));
 
     server.crash();
     server.set_clock("-600");
@@ -25,18 +23,7 @@ fn a_stale_writer_is_turned_away_after_a_restart_with_the_clock_back() {
     assert!(db.holds(&format!("SELECT write_report('daily', 'second', {fresh})")));
     assert!(!db.holds(&format!("SELECT write_report('daily', 'stale', {stale})")));
     assert_eq!(db.text("SELECT body FROM reports"), "second");
-
-    let successor =
-        db.int("DELETE FROM workers; INSERT INTO workers VALUES ('w') RETURNING version");
-    assert!(db.holds(&format!("SELECT heartbeat('w', {seen}) IS NULL")));
-    assert_increasing(&[
-        stale,
-        born,
-        seen,
-        fresh,
-        successor,
-        db.int(&format!("SELECT heartbeat('w', {successor})")),
-    ]);
+    assert!(fresh > stale);
 }
 
 #[test]

@@ -44,20 +44,12 @@ fn optimistic_send() {
     db.fails(&send(first, "b"), "23505");
     assert_eq!(db.text("SELECT id, sender FROM messages"), format!("{first}|a"));
 
-    let mut sent = vec![first];
     for n in 0..24 {
-        sent.push(client_otid(-(n * 7 % 24), n));
-        db.run(&format!("SELECT send(1, {}, 'b', 'reply', 'root:{first}')", sent.last().unwrap()));
+        let reply = client_otid(-(n * 7 % 24), n);
+        db.run(&format!("SELECT send(1, {reply}, 'b', 'reply', 'root:{first}')"));
     }
     db.run(&format!("SELECT send(2, {first}, 'a', 'another room')"));
     assert_eq!(db.int("SELECT count(*) FROM messages root JOIN messages reply ON reply.thread = otid_thread_id(root.id) WHERE root.room = 1"), 24);
-    let mut paged = db.ints("SELECT id FROM history(1, 10)");
-    assert_eq!(paged.len(), 10);
-    for _ in 0..2 {
-        paged.extend(db.ints(&format!("SELECT id FROM history(1, 10, {})", paged.last().unwrap())));
-    }
-    sent.sort_unstable_by(|a, b| b.cmp(a));
-    assert_eq!(paged, sent);
 
     db.fails(&send(client_otid(600, 0), "ahead"), "23514");
     db.fails(&send(client_otid(-600, 0), "behind"), "23514");

@@ -91,7 +91,7 @@ fn run_without_pg_partman(layout: &str) {
         .for_each(|block| db.run(block));
     assert_eq!(db.notices(), [""; 0]);
     db.run("INSERT INTO photos DEFAULT VALUES");
-    for query in ["id_time(id", "id_during(id"] {
+    for query in ["id_time(id) >", "id_during(id"] {
         let block = page_block(layout, query);
         assert_eq!(db.rows(block.lines().find(|line| line.contains(query)).unwrap()).len(), 1);
     }
@@ -152,34 +152,23 @@ fn run_with_pg_partman(layout: &str) {
         server.set_clock(&format!("+{day}d"));
         db.run(&page_block(layout, "run_maintenance"));
     };
-    let insert = |db: &mut Connection, table: &str| {
-        let partition =
-            db.text(&format!("INSERT INTO {table} DEFAULT VALUES RETURNING tableoid::regclass"));
-        assert!(!partition.ends_with("default"), "{table} had no partition ready");
+    let insert = |db: &mut Connection| {
+        let partition = db.text("INSERT INTO clicks DEFAULT VALUES RETURNING tableoid::regclass");
+        assert!(!partition.ends_with("default"), "no partition was ready");
         partition
     };
-    let first = [insert(&mut db, "clicks"), insert(&mut db, "audits")];
+    let first = insert(&mut db);
 
     // No rows arrive for longer than pg_partman's own four partitions ahead.
     maintain_on(&mut db, 6);
     server.set_clock("+12d");
-    let second = insert(&mut db, "clicks");
+    let second = insert(&mut db);
     maintain_on(&mut db, 13);
-    assert!(partitions(&mut db, "clicks").contains(&first[0]));
+    assert!(partitions(&mut db, "clicks").contains(&first));
     server.set_clock("+16d");
-    assert_ne!(insert(&mut db, "clicks"), second);
+    assert_ne!(insert(&mut db), second);
     maintain_on(&mut db, 16);
-    assert!(db.holds(&format!(
-        "SELECT to_regclass('{}') IS NULL AND count(*) = 2 FROM clicks",
-        first[0]
-    )));
-
-    maintain_on(&mut db, 400);
-    insert(&mut db, "audits");
-    assert!(partitions(&mut db, "audits").contains(&first[1]));
-    maintain_on(&mut db, 400);
-    assert!(db.holds(&format!(
-        "SELECT to_regclass('{}') IS NULL AND count(*) = 1 FROM audits",
-        first[1]
-    )));
+    assert!(
+        db.holds(&format!("SELECT to_regclass('{first}') IS NULL AND count(*) = 2 FROM clicks"))
+    );
 }

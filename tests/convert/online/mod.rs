@@ -6,7 +6,7 @@ mod schemas;
 mod snapshots;
 mod writers;
 
-use harness::{Connection, Server};
+use harness::Connection;
 
 /// The publications are accepted, while a key that must widen makes them a risk.
 const PLAN: &str = "
