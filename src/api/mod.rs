@@ -6,7 +6,6 @@ mod layouts;
 mod operating;
 mod otids;
 mod outdated;
-mod parent_trigger;
 mod planner;
 mod restoring;
 mod routing;
