@@ -3,16 +3,16 @@
 use pgrx::pg_extern;
 use shardid::{base32, cipher, prefixed, public, shortcode};
 
-use crate::pg::report::or_raise;
+use crate::pg::report::{or_raise, raise_in_private};
 
 #[pg_extern(sql = false)]
 fn id_to_public(id: i64, prefix: &[u8], key: &[u8]) -> String {
-    or_raise(|| public::encode(id, prefix, key))
+    public::encode(id, prefix, key).unwrap_or_else(|error| raise_in_private(error))
 }
 
 #[pg_extern(sql = false)]
 fn id_from_public(text: &[u8], prefix: &[u8], key: &[u8]) -> i64 {
-    or_raise(|| public::decode(text, prefix, key))
+    public::decode(text, prefix, key).unwrap_or_else(|error| raise_in_private(error))
 }
 
 #[pg_extern(sql = false)]
@@ -47,10 +47,10 @@ fn id_from_shortcode(text: &[u8]) -> i64 {
 
 #[pg_extern(sql = false)]
 fn id_encrypt(id: i64, key: &[u8]) -> String {
-    or_raise(|| cipher::encrypt(id, key))
+    cipher::encrypt(id, key).unwrap_or_else(|error| raise_in_private(error))
 }
 
 #[pg_extern(sql = false)]
 fn id_decrypt(text: &[u8], key: &[u8]) -> i64 {
-    or_raise(|| cipher::decrypt(text, key))
+    cipher::decrypt(text, key).unwrap_or_else(|error| raise_in_private(error))
 }

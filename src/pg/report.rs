@@ -1,9 +1,12 @@
 //! The one place where errors get their SQLSTATEs and reach PostgreSQL.
 
 use std::any::Any;
+use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr::null_mut;
 
 use pgrx::pg_sys::panic::{CaughtError, ErrorReport};
+use pgrx::pg_sys::{self, ErrorContextCallback};
 use pgrx::{PgLogLevel, PgSqlErrorCode};
 use shardid::{Error, Kind, Report, Result};
 
@@ -44,6 +47,26 @@ pub fn notify(notice: Error) {
 #[cold]
 pub fn raise(error: Error) -> ! {
     resume_unwind(Box::new(to_postgres(sqlstate(error.0.kind), error)))
+}
+
+/// Raises an error for which the log shows neither the statement nor its callers, as they may hold a secret.
+#[cold]
+pub fn raise_in_private(error: Error) -> ! {
+    extern "C-unwind" fn hide_statement(_argument: *mut c_void) {
+        // SAFETY: PostgreSQL calls this while it builds a report.
+        unsafe { errhidestmt(true) };
+    }
+    unsafe extern "C-unwind" {
+        fn errhidestmt(hide: bool) -> c_int;
+    }
+    static mut ONLY_CALLBACK: ErrorContextCallback = ErrorContextCallback {
+        previous: null_mut(),
+        callback: Some(hide_statement),
+        arg: null_mut(),
+    };
+    // SAFETY: a backend has one thread, and whatever catches the error puts its own stack back.
+    unsafe { pg_sys::error_context_stack = &raw mut ONLY_CALLBACK };
+    raise(error)
 }
 
 /// pgrx leaks the text domain of each error that it catches from PostgreSQL and raises again, so
