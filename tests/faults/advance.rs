@@ -67,10 +67,12 @@ fn those_ids_take_the_floor_no_further_when_another_transaction_advances_the_sha
 
 #[test]
 fn ids_of_a_prepared_advance_are_safe_before_it_commits() {
-    let mut server =
-        Setup { settings: &["max_prepared_transactions = 1"], ..Setup::default() }.start();
+    let settings = &["max_prepared_transactions = 1"];
+    let mut server = Setup { movable_clock: true, settings, ..Setup::default() }.start();
+    server.set_clock("2030-01-01 00:00:00");
     let (mut db, mut history) = (server.owner(), History::default());
-    db.run(&format!("BEGIN; {SEND_AHEAD}"));
+    // Further than a crash moves it, and not so far that the clock counts as behind.
+    db.run("BEGIN; SELECT shardid.advance(7, id_make(now() + interval '3 s', 7, 0))");
     history.take(&mut db, SHARD);
     db.run("PREPARE TRANSACTION 'advance'");
     server.crash_and_restart();
@@ -122,7 +124,7 @@ fn a_prepared_advance_holds_as_soon_as_it_commits() {
     let mut server = Setup { movable_clock: true, settings, ..Setup::default() }.start();
     // Frozen, so that a lease from before the commit does not run out.
     server.set_clock("2030-01-01 00:00:00");
-    let past = server.owner().int("SELECT id_make(now() + interval '30 min', 7, 0)");
+    let past = server.owner().int("SELECT id_make(now() + interval '3 s', 7, 0)");
     server
         .owner()
         .run(&format!("BEGIN; SELECT shardid.advance(7, {past}); PREPARE TRANSACTION 'p'"));

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use harness::{History, Server, assert_increasing, many_shards, output_of, wait_until};
+use harness::{History, Server, Setup, assert_increasing, many_shards, output_of, wait_until};
 
 use crate::faults::advance::SEND_AHEAD;
 use crate::faults::crash::{Fault, Story};
@@ -157,4 +157,14 @@ fn otids_of_read_only_transactions_outlive_a_dump_and_the_extension() {
     server.restart();
     server.owner().run("CREATE EXTENSION pg_shardid");
     history.take(&mut server.owner(), OTID);
+}
+
+#[test]
+fn a_prepare_cannot_take_every_shard_far_ahead() {
+    let mut server =
+        Setup { settings: &["max_prepared_transactions = 1"], ..Setup::default() }.start();
+    let prepare = format!("BEGIN; {SEND_AHEAD}; PREPARE TRANSACTION 'p'");
+    assert!(server.owner().fails(&prepare, "55000").contains("transaction of its own"));
+    server.restart();
+    assert!(server.owner().holds("SELECT id_time(next_id(8)) < now() + interval '1 hour'"));
 }

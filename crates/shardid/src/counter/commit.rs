@@ -63,6 +63,7 @@ fn keep_lease(
     // A rewind has given up whatever lies above.
     let ceiling_ms = ceiling_ms.min(open.counter.written_ms.get());
     if ending == Ending::Prepare {
+        refuse_far_ahead(server, ceiling_ms, open.store.floor_ms())?;
         reached("a private lease is prepared");
     } else if open.store.own_ms().is_none_or(|own_ms| own_ms < ceiling_ms) {
         reached("a savepoint took the sequence of a private lease");
@@ -82,9 +83,24 @@ fn keep_prepared_advance(server: &impl Server, key: CounterKey) -> Result<()> {
         reached("an undone advance is prepared");
         return Ok(());
     }
+    refuse_far_ahead(server, locked.position().unix_ms(), open.store.floor_ms())?;
     reached("an advance is prepared");
     server.transaction().depend_on(locked.renew(server.now_ms(), 0)?.lsn);
     Ok(())
+}
+
+/// Until a prepared transaction commits, only the floor can stand in for its new sequence, and
+/// the floor takes every shard along.
+fn refuse_far_ahead(server: &impl Server, unix_ms: i64, floor_ms: i64) -> Result<()> {
+    if !server.policy().is_clock_behind(unix_ms, server.now_ms().max(floor_ms)) {
+        return Ok(());
+    }
+    reached("a new shard is too far ahead to be prepared");
+    Err(Error::new(
+        Kind::WrongState,
+        "cannot prepare a transaction that has sent a new shard far ahead of the clock",
+    )
+    .hint("Commit the advance or the adoption in a transaction of its own."))
 }
 
 /// Makes the leases that the transaction used, which others may have written, as safe as a commit

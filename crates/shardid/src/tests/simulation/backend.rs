@@ -126,23 +126,19 @@ impl<'w> Backend<'w> {
         }
         let undone = self.author();
         // "The floor is written after all if it took IDs and a savepoint took the sequence away."
-        self.allow_floor(|author| author == undone, false);
+        self.allow_floor(undone);
         self.transaction().drop_private_leases();
         self.work().given.advances.retain(|(_, _, after_savepoint)| !after_savepoint);
         self.world.storage.borrow_mut().write(|all| all.undo(|author| author == undone));
     }
 
-    /// Lets the floor reach the counters whose sequences have such an author, if this transaction
-    /// took IDs of them or, with `operated`, moved them.
-    fn allow_floor(&self, whose: impl Fn(Author) -> bool, operated: bool) {
+    /// Lets the floor reach the counters whose sequences have this author, if this transaction took IDs of them.
+    fn allow_floor(&self, author: Author) {
         let work = self.work();
         for counter in 0..COUNTERS {
             let own = self.world.relations().sequence(SequenceName::Own(key(counter)));
-            if own.and_then(|own| own.author).is_some_and(&whose) {
-                let mut oracle = self.world.oracle.borrow_mut();
-                let moved = work.operated[counter].filter(|_| operated);
-                let moved = moved.map(|past| past.max(oracle.highest(counter)));
-                oracle.allow_floor(work.highest[counter].max(moved.unwrap_or_default()).unix_ms());
+            if own.and_then(|own| own.author) == Some(author) {
+                self.world.oracle.borrow_mut().allow_floor(work.highest[counter].unix_ms());
             }
         }
     }
@@ -154,10 +150,6 @@ impl<'w> Backend<'w> {
     /// Whether it ended so. If not, it was rolled back.
     pub fn end(&self, ending: Ending) -> bool {
         let (world, xid) = (self.world, self.author().xid);
-        if ending == Ending::Prepare {
-            // "A prepared one takes every shard ahead."
-            self.allow_floor(|author| author.xid == xid, true);
-        }
         self.work().is_ending = true;
         let installed = !self.work().dropped_extension;
         let checked =
@@ -184,6 +176,7 @@ impl<'w> Backend<'w> {
     /// Lets the refusals pass that a client must expect.
     pub fn survives<T>(&self, result: Result<T>) -> Option<T> {
         let expected = [
+            "cannot prepare a transaction",
             "is fenced",
             "was undone",
             "is gone",

@@ -16,8 +16,6 @@ pub fn advance(backend: &Backend, counter: usize, past: Tick) -> Result<()> {
     backend.world.oracle.borrow_mut().advanced(counter, past);
     let after_savepoint = backend.author().after_savepoint;
     backend.work().given.advances.push((counter, past, after_savepoint));
-    let operated = &mut backend.work().operated[counter];
-    *operated = Some(past).max(*operated);
     Ok(())
 }
 

@@ -68,8 +68,6 @@ pub struct Work {
     pub asynchronous: bool,
     pub is_ending: bool,
     pub dropped_extension: bool,
-    /// How far it has advanced each counter, undone or not.
-    pub operated: [Option<Tick>; COUNTERS],
 }
 
 #[derive(Default)]
