@@ -104,6 +104,16 @@ fn the_full_file_adds_to_the_core_and_the_core_takes_nothing_away() {
     assert_eq!(db.int("SELECT id_shard(next_id(5))"), 5);
 }
 
+/// People keep such dumps in version control.
+#[test]
+fn the_core_adds_no_more_to_a_schemas_dump_than_the_manual_says() {
+    let server = empty_server();
+    let before = dump_of_schemas(&server).lines().count();
+    server.owner().run(&std::fs::read_to_string(sql_file("-core")).unwrap());
+    let added = dump_of_schemas(&server).lines().count() - before;
+    assert!(added < 7_300, "{added}");
+}
+
 #[test]
 fn the_core_installs_in_short_statements_and_not_without_each() {
     let core = std::fs::read_to_string(sql_file("-core")).unwrap();

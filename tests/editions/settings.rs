@@ -120,6 +120,25 @@ fn with_the_triggers_disabled_nothing_pretends_to_stop_a_shard() {
     }
 }
 
+/// As by `pg_restore --disable-triggers`.
+#[test]
+fn a_shard_is_stopped_by_rows_that_were_loaded_with_the_triggers_disabled() {
+    let server = sql_server(Setup::default());
+    for (table, row, shard) in [("fences", "5, 1, true, 0", 5), ("settings", "'shards', '0-7'", 8)]
+    {
+        let triggers = |change| format!("ALTER TABLE shardid.{table} {change} TRIGGER USER;");
+        server.owner().run(&(triggers("DISABLE") + &triggers("ENABLE")));
+        server.owner().run("SELECT next_id(6)");
+
+        let load = format!("INSERT INTO shardid.{table} VALUES ({row});");
+        server.owner().run(&(triggers("DISABLE") + &load + &triggers("ENABLE")));
+        let (mut db, call) = (server.owner(), format!("SELECT next_id({shard})"));
+        assert_shows(&db.fails(&call, "55000"), &[table, "shardid.setup()"]);
+        db.run("SELECT shardid.setup(); SELECT next_id(6)");
+        assert_shows(&db.fails(&call, "55000"), &[&format!("shard {shard} is")]);
+    }
+}
+
 #[test]
 fn a_subscriber_keeps_its_own_settings() {
     let publisher = sql_server(Setup { settings: &["wal_level = logical"], ..Setup::default() });

@@ -59,6 +59,11 @@ BEGIN
     IF pg_relation_size('shardid.recovery_marker') = 0 THEN
         PERFORM shardid._add_margin();
     END IF;
+    -- Rows that were loaded with the triggers disabled have not been compiled.
+    PERFORM shardid._require_trigger('shardid.fences'::regclass) FROM shardid.fences
+    WHERE fenced AND NOT shardid._is_fenced(shard_id::bigint);
+    PERFORM shardid._require_trigger('shardid.settings'::regclass) FROM shardid.settings
+    WHERE name = 'shards' AND shardid._from_ascii(shardid._to_ascii(value)) <> (shardid._stored()).shards;
     RETURN true;
 END $$;
 
