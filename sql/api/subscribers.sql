@@ -2,7 +2,9 @@
 --- subscriber too, or lift its fences.
 CREATE FUNCTION shardid._skip_replicated() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    kept CONSTANT text := 'pg_shardid.kept_' || TG_TABLE_NAME;
+    -- From 16 on, a subscription undoes the settings that a trigger has made.
+    keeper refcursor := 'pg_shardid.kept_' || TG_TABLE_NAME;
+    kept text;
 BEGIN
     -- A bulk load may set session_replication_role too, and its fences must hold. So must those that are put back.
     IF pg_trigger_depth() > 1 OR NOT EXISTS (SELECT FROM pg_stat_subscription WHERE pid = pg_backend_pid()) THEN
@@ -10,11 +12,12 @@ BEGIN
     END IF;
     -- No trigger can skip a TRUNCATE, and an error would stop the subscription.
     IF TG_OP = 'TRUNCATE' AND TG_WHEN = 'BEFORE' THEN
-        EXECUTE format('SELECT set_config($1, ARRAY(SELECT kept FROM %s AS kept)::text, true)', TG_RELID::regclass)
-        USING kept;
+        EXECUTE format('SELECT ARRAY(SELECT whole FROM %s AS whole)::text', TG_RELID::regclass) INTO kept;
+        OPEN keeper FOR SELECT kept;
     ELSIF TG_OP = 'TRUNCATE' THEN
-        EXECUTE format('INSERT INTO %1$s SELECT * FROM unnest(current_setting($1)::%1$s[])', TG_RELID::regclass)
-        USING kept;
+        FETCH keeper INTO kept;
+        CLOSE keeper;
+        EXECUTE format('INSERT INTO %1$s SELECT * FROM unnest($1::%1$s[])', TG_RELID::regclass) USING kept;
     END IF;
     RETURN NULL;
 END $$;
