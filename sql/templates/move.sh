@@ -64,6 +64,8 @@ sed "/$schemas/d" "$work/list" >"$work/rest"
 pg_restore -d "$2" -L "$work/first" --single-transaction "$work/dump"
 if [ -n "$extension" ]; then
     run "$2" -c "SET search_path = $schema" -f "$(dirname "$0")/pg_shardid-@version@.sql"
+    # With a time there, it makes no IDs until it has taken the extension's counters over.
+    run "$2" -c "SELECT setval('shardid.all_shards', (extract(epoch FROM now()) * 1000)::bigint)" >/dev/null
 else
     run "$2" -c "CREATE EXTENSION pg_shardid SCHEMA $schema"
 fi

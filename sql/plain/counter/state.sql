@@ -5,7 +5,7 @@
 --- What shardid.configure has stored
 CREATE TABLE shardid.settings (name text PRIMARY KEY, value text NOT NULL);
 
--- Every dump of the native edition sets this sequence, and never to 2.
+-- A move from the native edition sets this sequence, or under pg_tle leaves it unused.
 --- Holds 2, unless a dump of the native edition was restored and shardid.setup() has yet to run
 CREATE SEQUENCE shardid.all_shards START 2;
 
