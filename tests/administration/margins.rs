@@ -58,7 +58,8 @@ fn a_margin_repeats_no_id_that_was_made_while_the_script_ran() {
         let mut db = server.owner();
         history.take_all(&mut db);
         let statements = script(&mut db, &format!("last_value {margin}"));
-        // In either order, a writer can meet a script that is half done.
+        server.set_clock(&format!("{NOW}.003"));
+        // A writer can meet a script that is half done.
         for statement in statements.rsplit(';') {
             db.run("SELECT count(next_id(5)) FROM generate_series(1, 5000)");
             history.take_all(&mut db);

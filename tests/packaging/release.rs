@@ -101,6 +101,21 @@ fn every_release_upgrades_to_what_a_fresh_install_has() {
     }
 }
 
+/// A connection keeps its library through an update.
+#[test]
+fn the_generators_need_nothing_that_the_library_of_0_2_0_lacks() {
+    let symbols = Server::start().owner().rows(
+        "SELECT DISTINCT used.prosrc FROM pg_proc AS generator, pg_proc AS used
+         WHERE generator.proname IN ('next_id', 'otid_generate') AND used.oid IN (generator.oid, generator.prosupport)
+           AND used.prosrc ~ '^[a-z_]+_wrapper$'",
+    );
+    assert!(symbols.contains(&"next_id_wrapper".into()));
+    let earlier = script("extension/pg_shardid--0.2.0.sql");
+    for symbol in symbols {
+        assert!(earlier.contains(&format!("'{symbol}'")), "{symbol}");
+    }
+}
+
 #[test]
 fn an_update_takes_over_a_function_that_the_owner_planted_under_a_new_name() {
     let server = Server::of_release("0.1.0");
