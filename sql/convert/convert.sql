@@ -21,19 +21,16 @@ CREATE FUNCTION shardid._convert(job shardid._conversion) RETURNS SETOF text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     caller CONSTANT text := CASE WHEN job.whole IS NULL THEN 'convert' ELSE 'convert_schema' END;
-    narrow shardid._column[];
-    broken text[];
+    checks text[];
     step record;
     statements text[] := '{}';
     tables text[];
     done integer := 0;
     detail text;
     hint text;
-    risk shardid._risk;
 BEGIN
     PERFORM shardid._lock_for_conversion(job);
-    narrow := shardid._narrow_columns(job.keys || job.also);
-    broken := ARRAY(SELECT object FROM shardid._broken_bodies(narrow, job.path)) || job.accept;
+    checks := shardid._body_checks(job, shardid._narrow_columns(job.keys || job.also));
     FOR step IN SELECT * FROM shardid._plan(job, caller) LOOP
         statements := array_append(statements, step.statement);
         tables := array_append(tables, coalesce(step.relations[1]::text, job.whole::text, job.keys[1].relation::text));
@@ -49,11 +46,7 @@ BEGIN
             DETAIL = concat(nullif(detail, '') || E'\n', 'The statement was ', statements[done + 1]),
             HINT = coalesce(nullif(hint, ''), 'Nothing has changed. Remove the cause, and convert again.');
     END;
-    -- Only now can PostgreSQL itself check the bodies of functions against the new types.
-    FOR risk IN SELECT * FROM shardid._broken_bodies(narrow, job.path) WHERE (object = ANY (broken)) IS NOT TRUE LOOP
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('cannot convert %s, because then %s', risk.tbl, risk.problem), HINT = risk.cure;
-    END LOOP;
+    PERFORM shardid._execute(statement, job.path) FROM unnest(checks) statement;
     RETURN QUERY SELECT unnest(statements);
 END $$;
 

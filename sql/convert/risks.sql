@@ -25,6 +25,32 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WHERE error IS NOT NULL
 $$;
 
+-- Undoes a conversion that has broken an SQL function. The function may have been made again, with another OID.
+CREATE FUNCTION shardid._check_body(name name, described text, tbl text, path text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    error CONSTANT text := (SELECT shardid._body_error(oid, path) FROM pg_proc
+                            WHERE proname = name AND pg_describe_object(tableoid, oid, 0) = described);
+BEGIN
+    IF error IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot convert %s, because then %s no longer runs: %s', tbl, described, error),
+            HINT = 'Change it, or what it calls, to bigint.';
+    END IF;
+END $$;
+
+-- The statements that check, once columns are wide, each SQL function around them that runs now and is not accepted.
+CREATE FUNCTION shardid._body_checks(job shardid._conversion, columns shardid._column[]) RETURNS text[]
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT format('SELECT shardid._check_body(%L::name, %L::text, %L::text, %L::text)',
+                      proname, described, tbl, job.path)
+        FROM shardid._functions_near(columns) JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang,
+             pg_describe_object(p.tableoid, routine, 0) described
+        WHERE lanname = 'sql' AND (described = ANY (job.accept)) IS NOT TRUE
+          AND shardid._body_error(routine, job.path) IS NULL)
+$$;
+
 -- The columns that seem to hold keys with no foreign key. A copy of such a column counts as well.
 CREATE FUNCTION shardid._unlinked_columns(job shardid._conversion)
 RETURNS TABLE (unlinked shardid._column, evidence text, likely boolean)

@@ -114,6 +114,10 @@ fn a_conversion_that_breaks_an_sql_function_unforeseen_is_undone() {
     );
     let error = db.fails("SELECT shardid.convert('u', 5)", "55000");
     assert!(error.contains("public.f() no longer runs: function ok(bigint) does not exist"));
+    db.run("CALL shardid.convert_online_step('copy', 'u', 5)");
+    let error = db.fails("CALL shardid.convert_online_step('swap', 'u', 5)", "55000");
+    assert!(error.contains("public.f() no longer runs"));
+    db.run("SELECT shardid.convert_online_cancel('u')");
     assert_eq!(db.int("INSERT INTO u DEFAULT VALUES RETURNING id"), 1);
     assert_eq!(db.int("SELECT f()"), 1);
 

@@ -139,8 +139,6 @@ DECLARE
 BEGIN
     done := NOT EXISTS (SELECT FROM shardid._remaining(home));
     IF done THEN
-        PERFORM shardid._warn(problem, cure)
-        FROM shardid._broken_bodies(shardid._reached_columns(job.keys || job.also), job.path);
         EXECUTE format('DROP TABLE %1$s.shardid_copies, %1$s.shardid_remaining; DROP SCHEMA %1$s', home);
     ELSE
         obstacle := shardid._run_remaining(home, job.path);

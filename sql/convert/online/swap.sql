@@ -197,7 +197,7 @@ BEGIN
     PERFORM shardid._check_widening('the keys of ' || tbl, columns);
     PERFORM shardid._check_online(tbl, key, columns);
     IF home IS NOT NULL THEN
-        swap := shardid._swap_statements(home, columns);
+        swap := shardid._swap_statements(home, columns) || shardid._body_checks(job, columns);
     END IF;
     -- Any waiting for the clock is done here, and little is left of it under the lock.
     PERFORM shardid._execute(statement, job.path) FROM unnest(passing) statement;
