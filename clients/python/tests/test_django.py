@@ -90,7 +90,7 @@ def test_a_default_that_would_refuse_every_insert_stops_the_migration(site: Proj
     site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id")
     site.rows("SELECT shardid.allow_layout('twitter')")
     site.python("manage.py migrate")
-    assert site.rows("SELECT shard_id FROM shardid.status WHERE kind = 'shard'") == [(5,)]
+    assert site.rows("SELECT count(*) FROM shardid.status WHERE kind <> 'otid'") == [(1,)]
 
     site.edit("shop/models.py", "shard=5", "shard=1024")
     site.python("manage.py makemigrations shop")

@@ -4,7 +4,6 @@ import json
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
 from django.db.models.functions import Now
 from django.http import JsonResponse
@@ -12,6 +11,7 @@ from django.test import TestCase
 from rest_framework import renderers, serializers
 
 import pg_shardid
+from pg_shardid.django import JSONEncoder
 
 from .models import Album, Note, Photo, User
 
@@ -142,12 +142,11 @@ class ShopTests(TestCase):
         self.assertEqual((body["first"], body["all"]), (id, [{"id": id}]))
         self.assertEqual(body["note"]["nanoseconds"], 2**60)
 
-    def test_a_json_response_sends_keys_as_strings_unless_it_names_an_encoder(self) -> None:
+    def test_the_encoder_sends_keys_as_strings_and_other_responses_stay(self) -> None:
         data = {"ids": [2**53 - 1, 2**53], "ok": True}
-        sent = JsonResponse(data, status=201)
-        self.assertEqual(sent.status_code, 201)
+        sent = JsonResponse(data, JSONEncoder)
         self.assertEqual(sent.text, '{"ids": [9007199254740991, "9007199254740992"], "ok": true}')
-        self.assertEqual(json.loads(JsonResponse(data, DjangoJSONEncoder).text), data)
+        self.assertEqual(json.loads(JsonResponse(data).text), data)
 
     def test_a_number_that_may_be_rounded_finds_no_row(self) -> None:
         rounded = Album.objects.create(id=4063188714841446000).id

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
-from django.http import JsonResponse
 
 from .fields import may_be_rounded
 
@@ -40,13 +39,3 @@ class Exact(json.JSONEncoder):
 
 class JSONEncoder(Exact, DjangoJSONEncoder):
     """Writes an integer of 2^53 or more as a string."""
-
-
-def send_ids_as_strings() -> None:
-    """Reaches each JsonResponse that names no encoder."""
-    plain_init = JsonResponse.__init__
-
-    def init(self: Any, data: Any, encoder: Any = JSONEncoder, *args: Any, **kwargs: Any) -> None:
-        plain_init(self, data, encoder, *args, **kwargs)
-
-    JsonResponse.__init__ = init  # type: ignore[method-assign]

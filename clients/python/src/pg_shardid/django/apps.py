@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from django.apps import AppConfig
 from django.core import checks
 
-from . import _json
 from .checks import check_narrow_fields
 
 
@@ -15,7 +14,6 @@ class ShardIdConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(check_narrow_fields, checks.Tags.database)
-        _json.send_ids_as_strings()
         if find_spec("rest_framework"):
             from . import rest_framework
 
