@@ -43,6 +43,10 @@ fn a_new_sequence_keeps_its_advance_however_it_reaches_the_disk() {
         (4, "0", "PREPARE TRANSACTION 'p'"),
     ];
     for (shard, threshold, end) in cases {
+        if end.starts_with("PREPARE") {
+            // An advance that goes further ahead cannot be prepared.
+            server.set_clock("2043-12-31 23:59:57");
+        }
         let (mut db, call) = (server.owner(), [format!("next_id({shard})")]);
         db.run(&format!("SET wal_skip_threshold = '{threshold}'; BEGIN; SAVEPOINT s"));
         db.run(&format!(
