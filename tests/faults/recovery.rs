@@ -228,6 +228,7 @@ fn a_new_database_and_a_clean_restart_need_no_margin() {
 
     assert!(lead_ms(&mut server.owner(), 5) > 2000);
     server.superuser().run("VACUUM");
+    server.superuser().run("VACUUM FULL shardid.recovery_marker");
     server.restart();
     server.set_clock("2030-01-01 12:02:00");
     assert_eq!(lead_ms(&mut server.owner(), 5), 0);

@@ -27,6 +27,8 @@ BEGIN
     END IF;
     RAISE SQLSTATE 'SHID0';
 EXCEPTION WHEN SQLSTATE 'SHID0' THEN
+    -- That row has just been undone, and VACUUM FULL would leave the table empty.
+    INSERT INTO shardid.recovery_marker DEFAULT VALUES;
 END $$;
 
 -- Repairs all the counters, before anything takes a doubled one for a time.
