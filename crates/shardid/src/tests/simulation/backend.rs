@@ -149,7 +149,7 @@ impl<'w> Backend<'w> {
 
     /// Whether it ended so. If not, it was rolled back.
     pub fn end(&self, ending: Ending) -> bool {
-        let (world, xid) = (self.world, self.author().xid);
+        let world = self.world;
         self.work().is_ending = true;
         let installed = !self.work().dropped_extension;
         let checked =
