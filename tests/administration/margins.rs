@@ -109,3 +109,20 @@ fn a_counter_that_was_sent_past_2080_is_not_taken_for_a_doubled_one() {
         }
     }
 }
+
+/// In the SQL edition, an OTID's number starts at random, and a margin must not carry it into the next millisecond.
+#[test]
+fn a_million_is_noticed_wherever_the_otids_of_a_millisecond_began() {
+    let (server, mut history) = (start(), History::default());
+    let mut db = server.owner();
+    let otids = &["otid_generate()"];
+    for day in 1..=31 {
+        server.set_clock(&format!("2031-01-{day:02} 00:00:00"));
+        history.take(&mut db, otids);
+        let statements = script(&mut db, "last_value + 1000000");
+        server.set_clock(&format!("2031-01-{day:02} 00:00:00.003"));
+        history.take(&mut db, otids);
+        db.run(&statements);
+        history.take(&mut db, otids);
+    }
+}

@@ -50,6 +50,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- Whether draws can have brought a tick's number there: 65,536 that are accepted, and one by each who then waits.
+-- A millisecond starts below 32,768, so that a margin of a million does not wrap round into that range.
 CREATE FUNCTION shardid._is_drawn(tick bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT (tick OPERATOR(pg_catalog.&) 1048575::bigint) OPERATOR(pg_catalog.<) 81920
 $$;
@@ -185,7 +186,7 @@ BEGIN
             IF unix_ms < now_ms OR tick & 1048575 > layout.max_number THEN
                 unix_ms := greatest(shardid._safe_ms(tick), now_ms);
                 -- A first number of 0 would make id % n uneven, and two servers with one shard agree.
-                tick := CASE WHEN unix_ms > now_ms THEN 0 ELSE shardid._random_bits() & layout.max_number & 65535 END;
+                tick := CASE WHEN unix_ms > now_ms THEN 0 ELSE shardid._random_bits() & layout.max_number & 32767 END;
                 -- A healthy clock moves on meanwhile, so the lead never grows, and what a margin added runs down.
                 -- One that is behind costs a millisecond, and never the length of the step.
                 IF unix_ms > now_ms + shardid._max_lead_ms() THEN
@@ -237,7 +238,7 @@ BEGIN
                             AND pg_sequence_last_value('shardid.all_shards_copy') > now_ms + 1
                             AND shardid._is_well_in_lifetime(now_ms, layout)
                 THEN setval(shardid._sequence(counter),
-                            (now_ms << 20) | (hashint8extended(latest, 0) & layout.max_number & 65535)) END;
+                            (now_ms << 20) | (hashint8extended(latest, 0) & layout.max_number & 32767)) END;
             RAISE SQLSTATE 'SHID0';
         EXCEPTION WHEN SQLSTATE 'SHID0' THEN
         END;
