@@ -13,6 +13,7 @@ BEGIN
         END LOOP;
     ELSE
         PERFORM shardid._set_privileges(), shardid._enable_triggers(), shardid._compile();
+        EXECUTE current_setting('pg_shardid.revokes');
     END IF;
 END $$;
 

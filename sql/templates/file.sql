@@ -99,6 +99,7 @@ BEGIN
     END LOOP;
 
     PERFORM shardid._record_members(members), shardid.setup();
+    EXECUTE current_setting('pg_shardid.revokes');
     IF is_damaged THEN
         RAISE WARNING 'pg_shardid had lost objects of schema shardid, and is repaired' USING
             DETAIL = 'Its counters are above the stored IDs. Its settings and fences may be gone.',

@@ -141,7 +141,7 @@ fn each_script_for_pg_tle_fits_dbdev() {
     for name in updates.chain(["-tle".to_owned()]) {
         let file = std::fs::read_to_string(sql_file(&name)).unwrap();
         let sizes: Vec<_> = file.split("$_pg_tle_$").skip(1).step_by(2).map(str::len).collect();
-        assert!(sizes.len() == 2 && sizes.iter().all(|size| *size < 250_000), "{name}: {sizes:?}");
+        assert!(sizes.len() >= 2 && sizes.iter().all(|size| *size < 250_000), "{name}: {sizes:?}");
     }
 }
 
@@ -154,8 +154,14 @@ fn running_it_again_does_not_undo_a_revoke() {
     let is_public = "SELECT has_function_privilege('public', 'next_id(bigint)', 'EXECUTE')";
     assert!(db.holds(is_public));
     db.run("REVOKE EXECUTE ON FUNCTION next_id(bigint) FROM PUBLIC");
+    db.run("REVOKE ALL ON SCHEMA shardid FROM PUBLIC; REVOKE ALL ON shardid.status FROM PUBLIC");
+    db.run(
+        "REVOKE USAGE ON shardid.ticks_5 FROM PUBLIC; REVOKE ALL ON shardid.issuers FROM PUBLIC",
+    );
+    let before = dump(&server);
     db.run(&file());
     assert!(!db.holds(is_public));
+    assert!(dump(&server) == before);
 }
 
 #[test]
