@@ -46,6 +46,25 @@ fn each_release_is_updated_under_writers_to_what_a_fresh_install_has() {
 
 #[test]
 #[ignore = "needs pg_tle"]
+fn a_whole_dump_restores_after_an_update_which_undoes_no_revoke() {
+    for release in releases(Edition::Sql) {
+        let server = server_of(&release);
+        let mut db = server.owner();
+        db.run("CREATE EXTENSION pg_shardid; REVOKE USAGE ON SCHEMA shardid FROM PUBLIC");
+        db.run(&script(&format!("pg_shardid-{VERSION}-tle-from-{release}.sql")));
+        db.run("ALTER EXTENSION pg_shardid UPDATE");
+        let last = db.int("SELECT next_id(5)");
+
+        let dump = output_of(server.tool("pg_dump").args(["-U", "postgres"]));
+        server.superuser().run("CREATE DATABASE copy OWNER owner");
+        server.psql("postgres", &format!("\\connect copy\n{dump}"));
+        assert!(server.connect("postgres", "copy").int("SELECT next_id(5)") > last);
+        assert!(!db.holds("SELECT has_schema_privilege('public', 'shardid', 'USAGE')"));
+    }
+}
+
+#[test]
+#[ignore = "needs pg_tle"]
 fn a_dump_carries_the_databases_layout() {
     let (source, copy) = (server_of(VERSION), server_of(VERSION));
     source.owner().run(
