@@ -23,9 +23,14 @@ if [ -n "$extension" ]; then
     run "$1" -c "SELECT format('SELECT shardid.configure(%L, %L);', name, value) FROM ($stored) AS stored" \
         >"$work/setup"
 else
-    wanted=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value) FROM shardid.settings
-                          UNION SELECT format('SELECT %L, %L UNION', name, value) FROM ($stored) AS stored
-                          WHERE name NOT IN (SELECT name FROM shardid.settings)")
+    twice=$(run "$1" -c "SELECT format('%s is %s and %s', name, settings.value, stored.value) FROM shardid.settings
+                         JOIN ($stored) AS stored USING (name) WHERE settings.value <> stored.value")
+    if [ -n "$twice" ]; then
+        printf 'shardid.configure and ALTER DATABASE disagree in the old database. Keep one value:\n%s\n' "$twice" >&2
+        exit 1
+    fi
+    wanted=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value)
+                          FROM (SELECT name, value FROM shardid.settings UNION $stored) AS wanted")
     missing=$(run "$2" -c "SELECT format('ALTER DATABASE %I SET shardid.%s = %L;', current_database(), name, value)
                            FROM ($wanted $stored EXCEPT $stored) AS missing (name, value) ORDER BY 1")
     if [ -n "$missing" ]; then

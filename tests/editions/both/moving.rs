@@ -164,6 +164,17 @@ fn a_move_to_the_extension_waits_for_the_settings_that_only_a_superuser_can_make
 }
 
 #[test]
+fn a_move_to_the_extension_does_not_choose_between_two_values_of_a_setting() {
+    let server = Setup { without_extension: true, ..Setup::default() }.start();
+    server.owner().run(&Edition::Sql.adapt("CREATE EXTENSION pg_shardid"));
+    server.owner().run("SELECT shardid.configure('shards', '0-7')");
+    server.superuser().run("ALTER DATABASE app SET shardid.shards = '4-9'");
+    let refusal = move_command(&server, "no step").output().unwrap();
+    assert!(!refusal.status.success());
+    assert_shows(&String::from_utf8(refusal.stderr).unwrap(), &["shards is 0-7 and 4-9"]);
+}
+
+#[test]
 fn the_everyday_functions_stay_in_their_schema() {
     let server = Setup { without_extension: true, ..Setup::default() }.start();
     let install = r#"CREATE SCHEMA "My Ids"; CREATE EXTENSION pg_shardid SCHEMA "My Ids";"#;
