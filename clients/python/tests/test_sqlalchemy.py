@@ -2,10 +2,11 @@
 
 import pytest
 from conftest import Project
-from sqlalchemy import ForeignKey, create_engine, func, select, text
+from sqlalchemy import BigInteger, FetchedValue, ForeignKey, create_engine, func, select, text
+from sqlalchemy.exc import InvalidRequestError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
-from pg_shardid.sqlalchemy import id_column
+from pg_shardid.sqlalchemy import id_column, install
 
 URL = "postgresql+psycopg://"
 KEY = "id: Mapped[int] = id_column(shard=5)"
@@ -70,6 +71,56 @@ def test_a_flush_gives_each_object_its_own_key_with_any_mix_of_shards(
         session.flush()
         stored = {id: caption for id, caption in session.execute(select(Photo.id, Photo.caption))}
         assert {photo.id: photo.caption for photo in [first, *photos]} == stored
+    engine.dispose()
+
+
+@pytest.mark.parametrize(
+    "trigger", ["next_id_trigger('id', 'user_id', 7)", "next_id_parent_trigger('id', 'user_id', 0)"]
+)
+def test_a_key_that_a_trigger_fills_reaches_its_own_object_or_the_flush_is_refused(
+    project: Project, trigger: str
+) -> None:
+    class Base(DeclarativeBase):
+        pass
+
+    class Owned:
+        user_id: Mapped[int] = mapped_column(BigInteger)
+
+    class Serial(Owned, Base):
+        __tablename__ = "serials"
+        id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+
+    class Mistaken(Owned, Base):
+        __tablename__ = "Mistaken"
+        id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+
+    class Post(Owned, Base):
+        __tablename__ = "posts"
+        id: Mapped[int] = mapped_column(
+            BigInteger, primary_key=True, autoincrement=False, server_default=FetchedValue()
+        )
+
+    engine = create_engine(URL)
+    with engine.begin() as connection:
+        install(connection)
+        Base.metadata.create_all(connection)
+        for table in '"Mistaken"', "posts":
+            connection.exec_driver_sql(
+                f"""ALTER TABLE {table} ALTER id DROP DEFAULT;
+                    CREATE TRIGGER assign_id BEFORE INSERT ON {table}
+                        FOR EACH ROW EXECUTE FUNCTION {trigger}"""
+            )
+    users = [id for (id,) in project.rows("SELECT next_id(n % 7) FROM generate_series(1, 100) n")]
+    with Session(engine) as session:
+        for model in Serial, Post:
+            objects = [model(user_id=user) for user in users]
+            session.add_all(objects)
+            session.flush()
+            stored = {id: user for id, user in session.execute(select(model.id, model.user_id))}
+            assert {each.id: each.user_id for each in objects} == stored
+        session.add_all(Mistaken(user_id=user) for user in users)
+        with pytest.raises(InvalidRequestError, match=r"Mistaken\.id.*FetchedValue"):
+            session.flush()
     engine.dispose()
 
 

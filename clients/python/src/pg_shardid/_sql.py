@@ -29,6 +29,18 @@ def has_function(run: Run, name: str) -> bool:
     return bool(run(f"SELECT 1 FROM pg_proc WHERE {where}"))
 
 
+def has_id_trigger(run: Run, table: str, column: str) -> bool:
+    """Whether one of our triggers fills a column."""
+    argument = f"convert_to({literal(column)}, getdatabaseencoding()) || decode('00', 'hex')"
+    return bool(
+        run(
+            "SELECT 1 FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid "
+            "WHERE proname IN ('next_id_trigger', 'next_id_parent_trigger') "
+            f"AND tgrelid = to_regclass({literal(table)}) AND position({argument} IN tgargs) = 1"
+        )
+    )
+
+
 def is_full(run: Run) -> bool:
     """An update must not leave the conversions behind."""
     return has_function(run, "keep_partitions")

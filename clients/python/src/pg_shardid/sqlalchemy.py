@@ -4,7 +4,17 @@ import sys
 from functools import cache
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Connection, DefaultClause, Table, event, literal_column
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    DefaultClause,
+    Engine,
+    Table,
+    event,
+    literal_column,
+)
+from sqlalchemy.exc import InvalidRequestError
 from sqlalchemy.orm import MappedColumn, mapped_column
 
 from . import _sql
@@ -79,6 +89,26 @@ def _install_for_create_all(table: Table, connection: Connection, **_: Any) -> N
             run(_sql.use_layout(layout))
     for _column, default in id_columns(table):
         default.follow(_sql.database_layout(run))
+
+
+@event.listens_for(Engine, "before_execute")
+def _refuse_sorted_keys(connection: Connection, statement: Any, rows: list[Any], *_: Any) -> None:
+    """Stops a batch whose keys a trigger takes from any shard, and SQLAlchemy would then sort."""
+    if len(rows) < 2 or not getattr(statement, "_sort_by_parameter_order", False):
+        return
+    key = getattr(statement.table, "autoincrement_column", None)
+    if key is None or key.key in rows[0] or connection.dialect.name != "postgresql":
+        return
+    names = connection.schema_for_object(key.table), key.table.name
+    table = ".".join(connection.dialect.identifier_preparer.quote(name) for name in names if name)
+    checked = connection.info.setdefault("pg_shardid.serial_keys", set())
+    if table not in checked and _sql.has_id_trigger(runner(connection), table, key.name):
+        raise InvalidRequestError(
+            f"A trigger fills {key} with IDs, and the model takes it for a serial key, so objects "
+            "would get other rows' keys. Declare it as mapped_column(BigInteger, primary_key=True, "
+            "autoincrement=False, server_default=FetchedValue())."
+        )
+    checked.add(table)
 
 
 @cache
