@@ -52,6 +52,20 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                  ORDER BY 1)
 $$;
 
+-- Drops a partitioned table's temporary check, also from tables that were detached from it or made LIKE it meanwhile.
+CREATE FUNCTION shardid._drop_guard(guard name) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl regclass;
+BEGIN
+    FOR tbl IN
+        SELECT conrelid FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
+        WHERE conname = guard AND coninhcount = 0 AND relpersistence <> 't' AND pg_has_role(relowner, 'USAGE')
+    LOOP
+        EXECUTE format('ALTER TABLE %s DROP CONSTRAINT %I', tbl, guard);
+    END LOOP;
+END $$;
+
 -- A foreign key comes back NOT VALID, which holds for every new write, and is validated `later`. A partitioned table
 -- takes no such key before PostgreSQL 18, so its partitions get one each, and it adopts them once they are valid.
 -- A new partition would have none until then, so a check keeps rows out of it, and these keys come first.
@@ -85,7 +99,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL
         SELECT 3, concat(definition, remarks), true, ARRAY[tbl, target::regclass] WHERE adopts AND depth = 0
         UNION ALL
-        SELECT 4, format('ALTER TABLE %s DROP CONSTRAINT %I', tbl, guard), true, ARRAY[tbl] WHERE adopts AND depth = 0
+        SELECT 4, format('SELECT shardid._drop_guard(%L::name)', guard), true, ARRAY[tbl] WHERE adopts AND depth = 0
     ) s (phase, statement, later, locks)
     ORDER BY phase = 2 AND depth = 0, phase, id
 $$;
