@@ -194,6 +194,16 @@ $$;
 
 -- FUNCTIONS
 
+-- The routines of the SQL edition's file, which belong to no extension.
+CREATE FUNCTION shardid._installed_routines() RETURNS SETOF oid
+LANGUAGE plpgsql STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regproc('shardid._members') IS NOT NULL THEN
+        RETURN QUERY SELECT to_regprocedure(substr(member, length('routine ') + 1))::oid
+        FROM unnest(shardid._members()) member WHERE member ^@ 'routine ';
+    END IF;
+END $$;
+
 -- The text of the database's own functions. Those of PostgreSQL have the OIDs below 16384. A field of
 -- JSON, as in to_jsonb(NEW) ->> 'id', is written as a column.
 CREATE FUNCTION shardid._function_sources() RETURNS TABLE (routine oid, source text)
@@ -203,6 +213,7 @@ LANGUAGE sql STABLE ROWS 50 SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
     WHERE p.oid >= 16384 AND l.lanname NOT IN ('c', 'internal') AND p.pronamespace IN (SELECT shardid._users_schemas())
       AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+      AND NOT EXISTS (SELECT FROM shardid._installed_routines() installed WHERE installed = p.oid)
 $$;
 
 -- The functions that name a table or are its trigger, with its columns from a set, and their places in *.

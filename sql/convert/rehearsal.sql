@@ -51,6 +51,13 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     ORDER BY depth NULLS LAST
 $$;
 
+-- A regular expression for a relation's schema and the dot, where its name follows.
+CREATE FUNCTION shardid._qualifier_pattern(schema regnamespace, name name) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('(?<![\w"$])(?:%1$s|"%1$s")[.](?=(?:%2$s|"%2$s")(?![\w"$]))',
+                  shardid._literally(schema::text), shardid._literally(quote_ident(name)))
+$$;
+
 -- Runs such a statement and undoes it. Gives its error about types, or the shape of the view that it made. A stand-in
 -- with no shape has that of its relation.
 CREATE FUNCTION shardid._rehearse(
@@ -61,7 +68,7 @@ DECLARE
     stand_in record;
 BEGIN
     FOR stand_in IN
-        SELECT relname, relnamespace::regnamespace::text AS schema,
+        SELECT relname, shardid._qualifier_pattern(relnamespace::regnamespace, relname) AS qualifier,
                coalesce(given, shardid._shape(relation, NULL::name[])) AS columns,
                -- GROUP BY may rely on the primary key.
                (SELECT ', ' || pg_get_constraintdef(k.oid) FROM pg_constraint k
@@ -69,10 +76,7 @@ BEGIN
         FROM unnest(relations, shapes) s (relation, given) JOIN pg_class c ON c.oid = relation
     LOOP
         EXECUTE format('CREATE TEMP TABLE %I (%s%s)', stand_in.relname, stand_in.columns, stand_in.key);
-        statement := regexp_replace(
-            statement, format('(?<![\w"$])(?:%1$s|"%1$s")[.](?=(?:%2$s|"%2$s")(?![\w"$]))',
-                              shardid._literally(stand_in.schema), shardid._literally(quote_ident(stand_in.relname))),
-            'pg_temp.', 'g');
+        statement := regexp_replace(statement, stand_in.qualifier, 'pg_temp.', 'g');
     END LOOP;
     PERFORM shardid._execute(statement, 'pg_temp, ' || path);
     shape := shardid._shape(to_regclass('pg_temp.shardid_rehearsal'), NULL::name[]);
@@ -84,36 +88,61 @@ WHEN OTHERS THEN
     -- It passed, or it cannot be tried, as in a transaction that is read-only.
 END $$;
 
--- The definitions that fail with wide stand-ins, and pass with narrow ones.
-CREATE FUNCTION shardid._rehearsal_risks(columns shardid._column[], path text) RETURNS SETOF shardid._risk
+-- Whether a statement that has a relation's name means that relation. Only a function, which has a `path`, leaves out
+-- the schema.
+CREATE FUNCTION shardid._means(statement text, relation pg_class, path text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF statement ~ shardid._qualifier_pattern(relation.relnamespace::regnamespace, relation.relname) THEN
+        RETURN true;
+    ELSIF path IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN coalesce(shardid._evaluate(format('SELECT pg_catalog.to_regclass(%L)::pg_catalog.oid',
+                                             quote_ident(relation.relname)), path)::oid = relation.oid, true);
+END $$;
+
+-- The definitions that fail with wide stand-ins, and pass with narrow ones.
+CREATE FUNCTION shardid._rehearsal_risks(job shardid._conversion, columns shardid._column[])
+RETURNS SETOF shardid._risk LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- The relations whose types change, by name, each with its OID and its new shape.
+    -- The new shape of each relation whose types change, by OID. It is null for a view that could not be tried.
     changed jsonb := (
-        SELECT jsonb_object_agg(relname, ARRAY[relation::oid::text, shardid._shape(relation, names)])
-        FROM (SELECT relation, array_agg(name) FROM unnest(columns) GROUP BY relation) tables (relation, names)
-        JOIN pg_class c ON c.oid = relation);
+        SELECT jsonb_object_agg(relation::oid, shardid._shape(relation, names))
+        FROM (SELECT relation, array_agg(name) FROM unnest(columns) GROUP BY relation) tables (relation, names));
     tried record;
     relations regclass[];
     shapes text[];
     wide record;
 BEGIN
-    FOR tried IN SELECT *, pg_describe_object(catalog, object, 0) AS described FROM shardid._rehearsals(columns) LOOP
-        SELECT array_agg((changed -> word ->> 0)::oid::regclass), array_agg(changed -> word ->> 1)
-        INTO relations, shapes FROM shardid._words(tried.statement) word WHERE changed ? word;
+    FOR tried IN
+        SELECT *, pg_describe_object(catalog, object, 0) AS described, ARRAY(SELECT shardid._words(statement)) AS words,
+               CASE WHEN catalog = 'pg_proc'::regclass THEN shardid._function_path(object, job.path) END AS path
+        FROM shardid._rehearsals(columns)
+    LOOP
+        SELECT array_agg(c.oid::regclass), array_agg(changed ->> c.oid::text) INTO relations, shapes FROM pg_class c
+        WHERE relname = ANY (tried.words::name[])
+          AND CASE WHEN changed ? c.oid::text THEN shardid._means(tried.statement, c, tried.path) END;
+        IF tried.tbl = tried.object THEN
+            changed := changed || jsonb_build_object(tried.object, NULL);
+        END IF;
+        CONTINUE WHEN NOT shardid._is_trusted(job, shardid._owner_of(tried.catalog, tried.object));
+        -- Such a view, or a function that returns a changed relation's rows, would stay narrow beside the stand-ins.
+        CONTINUE WHEN array_position(shapes, NULL) IS NOT NULL OR EXISTS (
+            SELECT FROM pg_proc p JOIN pg_type t ON t.oid = prorettype
+            WHERE proname = ANY (tried.words::name[]) AND p.oid <> tried.object AND changed ? typrelid::text);
         -- A trigger, a rule or a policy must not land on its real table.
         IF tried.catalog NOT IN ('pg_class'::regclass, 'pg_proc'::regclass) THEN
             relations := relations || ARRAY(SELECT tried.tbl EXCEPT SELECT unnest(relations));
         END IF;
-        wide := shardid._rehearse(tried.statement, relations, shapes, path);
+        wide := shardid._rehearse(tried.statement, relations, shapes, job.path);
         IF wide.error IS NOT NULL THEN
-            CONTINUE WHEN (shardid._rehearse(tried.statement, relations, NULL::text[], path)).error IS NOT NULL;
+            CONTINUE WHEN (shardid._rehearse(tried.statement, relations, NULL::text[], job.path)).error IS NOT NULL;
             RETURN NEXT (tried.tbl, tried.described,
                          format('%s would no longer be valid: %s', tried.described, wide.error),
                          'Change it, or what it calls, to take bigint.', true, NULL)::shardid._risk;
-        ELSIF wide.shape IS NOT NULL AND tried.tbl = tried.object THEN
-            changed := changed || (SELECT jsonb_build_object(relname, ARRAY[oid::text, wide.shape])
-                                   FROM pg_class WHERE oid = tried.tbl);
+        ELSIF tried.tbl = tried.object THEN
+            changed := changed || jsonb_build_object(tried.object, wide.shape);
         END IF;
     END LOOP;
 END $$;

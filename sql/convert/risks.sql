@@ -1,27 +1,53 @@
 -- What a conversion leaves as it is and may break on a 64-bit key, and the refusal while that stands.
 
+-- Whether what a role wrote may be parsed with the caller's rights. Parsing a constant can run a domain's check, so the
+-- role must have those rights already, or those of a table's owner, whose code a conversion runs anyway.
+CREATE FUNCTION shardid._is_trusted(job shardid._conversion, author regrole) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN pg_has_role(author, current_user, 'USAGE') OR EXISTS (
+        SELECT FROM unnest(job.keys) JOIN pg_class c ON c.oid = relation WHERE pg_has_role(author, relowner, 'USAGE'));
+END $$;
+
+-- The search_path that a function sets for itself, or else the one given.
+CREATE FUNCTION shardid._function_path(routine oid, path text) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(min(option_value), path) FROM pg_proc, pg_options_to_table(proconfig)
+    WHERE oid = routine AND option_name = 'search_path'
+$$;
+
+-- The SQL functions around a set of columns whose bodies may be parsed.
+CREATE FUNCTION shardid._sql_functions(job shardid._conversion, columns shardid._column[])
+RETURNS TABLE (routine oid, name name, described text, tbl regclass)
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT routine, proname, pg_describe_object(p.tableoid, routine, 0), tbl
+    FROM shardid._functions_near(columns) JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang
+    WHERE CASE WHEN lanname = 'sql' THEN shardid._is_trusted(job, proowner::regrole) END
+$$;
+
 -- The error about types that an SQL function's body gives now, or null. PostgreSQL can check the body of an SQL
 -- function without running it. For other languages it checks only the syntax.
 CREATE FUNCTION shardid._body_error(routine oid, path text) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET check_function_bodies = on AS $$
 BEGIN
-    PERFORM shardid._evaluate(format('SELECT pg_catalog.fmgr_sql_validator(%s::pg_catalog.oid)', routine), path)
-    FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang WHERE p.oid = routine AND lanname = 'sql';
+    PERFORM shardid._evaluate(format('SELECT pg_catalog.fmgr_sql_validator(%s::pg_catalog.oid)', routine),
+                              shardid._function_path(routine, path));
     RETURN NULL;
-EXCEPTION WHEN undefined_function OR ambiguous_function OR datatype_mismatch OR invalid_function_definition THEN
+EXCEPTION WHEN undefined_function OR ambiguous_function OR datatype_mismatch OR invalid_function_definition
+            OR cannot_coerce THEN
     RETURN SQLERRM;
-WHEN syntax_error_or_access_rule_violation OR invalid_schema_name THEN
-    -- No change of type causes these. The function may be meant for another role or search_path.
+WHEN syntax_error_or_access_rule_violation OR invalid_schema_name OR data_exception OR integrity_constraint_violation
+  OR feature_not_supported THEN
+    -- No widening causes these. The function may be out of date, or meant for another role or search_path.
     RETURN NULL;
 END $$;
 
 -- The SQL functions around a set of columns that do not run as things are.
-CREATE FUNCTION shardid._broken_bodies(columns shardid._column[], path text) RETURNS SETOF shardid._risk
+CREATE FUNCTION shardid._broken_bodies(job shardid._conversion, columns shardid._column[]) RETURNS SETOF shardid._risk
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT tbl, described, format('%s no longer runs: %s', described, error), 'Change it, or what it calls, to bigint.',
            false, NULL::text
-    FROM shardid._functions_near(columns), pg_describe_object('pg_proc'::regclass, routine, 0) described,
-         shardid._body_error(routine, path) error
+    FROM shardid._sql_functions(job, columns), shardid._body_error(routine, job.path) error
     WHERE error IS NOT NULL
 $$;
 
@@ -44,11 +70,9 @@ CREATE FUNCTION shardid._body_checks(job shardid._conversion, columns shardid._c
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT format('SELECT shardid._check_body(%L::name, %L::text, %L::text, %L::text)',
-                      proname, described, tbl, job.path)
-        FROM shardid._functions_near(columns) JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang,
-             pg_describe_object(p.tableoid, routine, 0) described
-        WHERE lanname = 'sql' AND (described = ANY (job.accept)) IS NOT TRUE
-          AND shardid._body_error(routine, job.path) IS NULL)
+                      name, described, tbl, job.path)
+        FROM shardid._sql_functions(job, columns)
+        WHERE (described = ANY (job.accept)) IS NOT TRUE AND shardid._body_error(routine, job.path) IS NULL)
 $$;
 
 -- The columns that seem to hold keys with no foreign key. A copy of such a column counts as well.
@@ -105,8 +129,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     UNION SELECT risk.* FROM sets, shardid._model_risks(named) risk
     UNION SELECT risk.* FROM sets, shardid._function_risks(job.keys, held) risk
     UNION SELECT risk.* FROM sets, shardid._expression_risks(held) risk
-    UNION SELECT risk.* FROM sets, shardid._broken_bodies(held, job.path) risk
-    UNION SELECT risk.* FROM sets, shardid._rehearsal_risks(narrow, job.path) risk
+    UNION SELECT risk.* FROM sets, shardid._broken_bodies(job, held) risk
+    UNION SELECT risk.* FROM sets, shardid._rehearsal_risks(job, narrow) risk
     UNION SELECT risk.*, true, NULL FROM owned, shardid._neighbour_risks(tbl, key, id, job.path) risk
     UNION
     SELECT relation, 'publication ' || quote_ident(pubname),
