@@ -5,9 +5,11 @@ use std::ffi::{CStr, c_char};
 
 use pgrx::callconv::{Arg, ArgAbi};
 use pgrx::pg_sys::{self, NodeTag};
+use shardid::counter::server::Sequence as _;
 
-use super::catalog::{self, Installation, SCHEMA};
+use super::catalog::{self, FLOOR, Installation, SCHEMA};
 use super::create_sequence;
+use super::sequence::Sequence;
 
 /// `None` unless the call is from an event trigger.
 pub struct Command<'fcx>(Option<&'fcx pg_sys::EventTriggerData>);
@@ -27,9 +29,8 @@ unsafe impl<'fcx> ArgAbi<'fcx> for Command<'fcx> {
     }
 }
 
-/// A dump creates the schema and each counter, which the extension may have made already. The
-/// dump's `setval` follows, so nothing is lost if they stay. `pg_restore --clean` drops the
-/// extension and then the schema, with whatever counters the dump lacks.
+/// A dump creates the schema and each counter, which the extension may have made already.
+/// `pg_restore --clean` drops the extension and then the schema, with whatever counters the dump lacks.
 pub fn before(Command(event): Command<'_>) {
     let Some(command) = event.map(|event| event.parsetree) else { return };
     // SAFETY: each pointer is read as the node that its tag names. The command runs from this same
@@ -45,8 +46,10 @@ pub fn before(Command(event): Command<'_>) {
             NodeTag::T_CreateSeqStmt => {
                 let create = &mut *command.cast::<pg_sys::CreateSeqStmt>();
                 let name = &*create.sequence;
-                create.if_not_exists |=
-                    text(name.schemaname) == SCHEMA && is_counter(text(name.relname));
+                if text(name.schemaname) == SCHEMA && is_counter(text(name.relname)) {
+                    create.if_not_exists = true;
+                    keep_on_floor(text(name.relname));
+                }
             }
             NodeTag::T_DropStmt => {
                 let drop = &*command.cast::<pg_sys::DropStmt>();
@@ -66,6 +69,16 @@ fn is_counter(name: &CStr) -> bool {
     let shard = name.to_str().ok().and_then(|name| name.strip_prefix("shard_"));
     shard.is_some_and(|number| number.parse::<u32>().is_ok())
         || [c"otid_counter", c"all_shards_copy"].contains(&name)
+}
+
+/// The dump's `setval` follows, and may lower the counter. It leaves the floor alone, and comes later
+/// in the log than this write.
+fn keep_on_floor(name: &CStr) -> Option<()> {
+    let installation = Installation::find().ok().filter(|found| found.require_owner().is_ok())?;
+    let open = |name| Sequence::open(installation.schema, name).ok().flatten();
+    let counter_ms = open(name)?.read_ms();
+    open(FLOOR)?.write_ms(|floor_ms| (counter_ms > floor_ms).then_some(counter_ms));
+    Some(())
 }
 
 /// For anyone but the extension's owner, the command fails and takes this back.

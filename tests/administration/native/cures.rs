@@ -75,6 +75,25 @@ fn a_dump_restores_into_a_database_that_has_the_extension() {
 }
 
 #[test]
+fn a_restore_lowers_no_counter_of_a_database_in_use() {
+    let mut server = dumped();
+    let mut db = server.owner();
+    db.run("DROP TABLE photos; SELECT shardid.advance(5, id_make(now() + '50 min', 5, 0))");
+    let last = db.int("SELECT next_id(5)");
+
+    // Another role's attempt moves nothing.
+    let floor = "SELECT last_value FROM shardid.all_shards";
+    let before = db.int(floor);
+    server.superuser().run("CREATE ROLE visitor LOGIN");
+    server.connect("visitor", "app").fails("CREATE SEQUENCE shardid.shard_5", "42501");
+    assert_eq!(db.int(floor), before);
+
+    run(&server, "owner", "pg_restore -1 -d app archive");
+    server.restart();
+    assert!(server.owner().int("SELECT next_id(5)") > last);
+}
+
+#[test]
 fn a_refresh_drops_counters_that_came_without_data() {
     let server = dumped();
     let mut db = server.owner();
