@@ -6,6 +6,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT oid::regclass, coalesce(shardid._counter(substring(relname::text FROM '[0-9]+')::bigint), 64)
     FROM pg_class WHERE relnamespace = 'shardid'::regnamespace AND relkind = 'S'
                     AND relname::text ~ '^(shard_[0-9]{1,10}|otid_counter)$'
+                    -- Each new connection asks, so this lets it use the index.
+                    AND (relname = 'otid_counter' OR relname BETWEEN 'shard_0' AND 'shard_:')
 $$;
 
 -- Whether the schema tells of IDs that the counters may not be above. A floor that only these counters have written is
@@ -46,7 +48,9 @@ END $$;
 CREATE FUNCTION shardid._require_setup() RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2 THEN
+    IF pg_sequence_last_value('shardid.all_shards') IS DISTINCT FROM 2
+       OR EXISTS (SELECT FROM shardid._native_sequences())
+    THEN
         IF to_regclass(shardid._counter_name(0)) IS NULL
            OR shardid._has_native_state() AND (pg_sequence_last_value('shardid.all_shards') BETWEEN 3 AND 1e12
                                                AND NOT EXISTS (SELECT FROM shardid._native_sequences())) IS NOT TRUE

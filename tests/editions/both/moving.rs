@@ -6,7 +6,7 @@ use harness::{
     Connection, Edition, History, Server, Setup, assert_shows, many_shards, output_of, sql_file,
 };
 
-use super::create_database;
+use super::{create_database, side_by_side};
 
 /// A database in use, and what it has handed out.
 #[derive(Clone)]
@@ -118,6 +118,22 @@ fn from_the_native_edition_to_the_file() {
     let mut db = move_database(&server, "no step");
     assert_has_lookalikes(&mut db);
     source.goes_on_in(&mut db);
+}
+
+#[test]
+fn a_dump_that_is_restored_over_the_file_stops_the_generators_until_the_setup() {
+    let server = Server::start();
+    let [mut native, _] = side_by_side(&server);
+    native.run("SELECT shardid.advance(5, id_floor(now() + '30 min'))");
+    let last = native.int("SELECT next_id(5)");
+    // Without the script, the restore reports errors and carries on.
+    output_of(server.tool("pg_dump").args(["-f", "dump.sql", "app"]));
+    output_of(server.tool("psql").args(["-Xf", "dump.sql", "plain"]));
+
+    let mut db = server.connect("owner", "plain");
+    assert_shows(&db.fails("SELECT next_id(5)", "55000"), &["shardid.setup()"]);
+    db.run("SELECT shardid.setup()");
+    assert!(db.int("SELECT next_id(5)") > last);
 }
 
 #[test]
