@@ -216,6 +216,15 @@ LANGUAGE sql STABLE ROWS 50 SET search_path = pg_catalog, pg_temp AS $$
       AND NOT EXISTS (SELECT FROM shardid._installed_routines() installed WHERE installed = p.oid)
 $$;
 
+-- A set of columns, and the views over them, each with its columns of the same names, or else with a null name.
+CREATE FUNCTION shardid._with_views(columns shardid._column[]) RETURNS shardid._column[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT columns || ARRAY(
+        SELECT (object, attname)::shardid._column FROM shardid._dependents(columns)
+        LEFT JOIN pg_attribute ON attrelid = object AND attname IN (SELECT name FROM unnest(columns))
+        WHERE kind IN ('view', 'materialized view'))
+$$;
+
 -- The functions that name a table or are its trigger, with its columns from a set, and their places in *.
 CREATE FUNCTION shardid._functions_near(columns shardid._column[])
 RETURNS TABLE (routine oid, tbl regclass, source text, names name[], places bigint[])
@@ -301,7 +310,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             WHERE (refclassid, refobjid) = (catalog, object))
     )
     SELECT tbl, described, described || ' ' || problem, cure, true, NULL::text FROM (
-        SELECT tbl, 'pg_proc'::regclass, routine, risk.* FROM shardid._functions_near(columns), LATERAL (
+        SELECT tbl, 'pg_proc'::regclass, routine, risk.*
+        FROM shardid._functions_near(ARRAY(
+            SELECT shown FROM unnest(shardid._with_views(columns)) shown WHERE name IS NOT NULL)), LATERAL (
             SELECT format('has an integer for a key in %s', string_agg(name, ', ' ORDER BY name)),
                    'Use bigint there. To change a parameter or the result, drop the function and create it again.'
             FROM shardid._integers_for_keys(routine, source, names, places) name HAVING count(*) > 0

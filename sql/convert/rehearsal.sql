@@ -43,7 +43,8 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL
         SELECT 'pg_proc'::regclass, routine, tbl,
                head || 'pg_temp.shardid_rehearsal' || substr(definition, length(head || named) + 1), NULL
-        FROM shardid._functions_near(columns) JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang,
+        FROM shardid._functions_near(shardid._with_views(columns))
+        JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang,
              pg_get_functiondef(routine) definition, substring(definition FROM '^CREATE OR REPLACE \w+ ') head,
              format('%s.%I', pronamespace::regnamespace, proname) named
         WHERE lanname = 'sql' AND definition ^@ (head || named)
@@ -54,7 +55,7 @@ $$;
 -- A regular expression for a relation's schema and the dot, where its name follows.
 CREATE FUNCTION shardid._qualifier_pattern(schema regnamespace, name name) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('(?<![\w"$])(?:%1$s|"%1$s")[.](?=(?:%2$s|"%2$s")(?![\w"$]))',
+    SELECT format('(?<![\w"$])(?:%1$s|"%1$s")[.](?=(?:%2$s|"%2$s")(?![\w"]|[$](?!function|procedure)))',
                   shardid._literally(schema::text), shardid._literally(quote_ident(name)))
 $$;
 
@@ -130,7 +131,8 @@ BEGIN
         -- Such a view, or a function that returns a changed relation's rows, would stay narrow beside the stand-ins.
         CONTINUE WHEN array_position(shapes, NULL) IS NOT NULL OR EXISTS (
             SELECT FROM pg_proc p JOIN pg_type t ON t.oid = prorettype
-            WHERE proname = ANY (tried.words::name[]) AND p.oid <> tried.object AND changed ? typrelid::text);
+            WHERE proname = ANY (tried.words::name[]) AND p.oid <> tried.object AND changed ? typrelid::text
+              AND tried.statement ~* format('%s"?\s*[(]', shardid._literally(proname::text)));
         -- A trigger, a rule or a policy must not land on its real table.
         IF tried.catalog NOT IN ('pg_class'::regclass, 'pg_proc'::regclass) THEN
             relations := relations || ARRAY(SELECT tried.tbl EXCEPT SELECT unnest(relations));
