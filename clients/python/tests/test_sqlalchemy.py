@@ -1,5 +1,7 @@
 """SQLAlchemy alone, and under a stock environment of Alembic."""
 
+from uuid import UUID, uuid4
+
 import pytest
 from conftest import Project
 from sqlalchemy import BigInteger, FetchedValue, ForeignKey, create_engine, func, select, text
@@ -118,9 +120,64 @@ def test_a_key_that_a_trigger_fills_reaches_its_own_object_or_the_flush_is_refus
             session.flush()
             stored = {id: user for id, user in session.execute(select(model.id, model.user_id))}
             assert {each.id: each.user_id for each in objects} == stored
+        session.execute(
+            text(
+                f"CREATE TRIGGER late BEFORE INSERT ON serials FOR EACH ROW EXECUTE FUNCTION {trigger}"
+            )
+        )
+        with pytest.raises(InvalidRequestError, match=r"serials\.id"), session.begin_nested():
+            session.add_all(Serial(user_id=user) for user in users)
         session.add_all(Mistaken(user_id=user) for user in users)
         with pytest.raises(InvalidRequestError, match=r"Mistaken\.id.*FetchedValue"):
             session.flush()
+    engine.dispose()
+
+
+@pytest.mark.parametrize(
+    ("kind", "trigger"),
+    [
+        ("serial", "ON part FOR EACH ROW EXECUTE FUNCTION next_id_trigger('id', 'user_id', 7)"),
+        ("serial", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
+        ("fetched", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
+        ("sentinel", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
+    ],
+)
+def test_any_trigger_that_makes_ids_stops_only_a_flush_that_sorts_them(
+    kind: str, trigger: str, project: Project
+) -> None:
+    class Base(DeclarativeBase):
+        pass
+
+    class Post(Base):
+        __tablename__ = "posts"
+        id: Mapped[int] = mapped_column(
+            BigInteger,
+            primary_key=True,
+            autoincrement=True,
+            server_default=FetchedValue() if kind == "fetched" else None,
+        )
+        user_id: Mapped[int]
+        mark: Mapped[UUID] = mapped_column(default=uuid4, insert_sentinel=kind == "sentinel")
+
+    engine = create_engine(URL)
+    with engine.begin() as connection:
+        install(connection)
+        connection.exec_driver_sql(
+            f"""CREATE TABLE posts (id bigint, user_id int, mark uuid) PARTITION BY LIST (user_id);
+                CREATE TABLE part PARTITION OF posts DEFAULT;
+                CREATE FUNCTION own() RETURNS trigger LANGUAGE plpgsql
+                    AS 'BEGIN NEW.id := next_id(mod(NEW.user_id, 7)); RETURN NEW; END';
+                CREATE TRIGGER assign_id BEFORE INSERT {trigger}"""
+        )
+    with Session(engine) as session:
+        posts = [Post(user_id=user) for user in range(50)]
+        session.add_all(posts)
+        if kind == "serial":
+            with pytest.raises(InvalidRequestError, match=r"posts\.id"):
+                session.flush()
+        else:
+            stored = {id: user for id, user in session.execute(select(Post.id, Post.user_id))}
+            assert {post.id: post.user_id for post in posts} == stored
     engine.dispose()
 
 

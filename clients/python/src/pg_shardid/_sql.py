@@ -2,6 +2,7 @@
 
 import json
 import operator
+import re
 from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import Any
@@ -30,13 +31,16 @@ def has_function(run: Run, name: str) -> bool:
 
 
 def has_id_trigger(run: Run, table: str, column: str) -> bool:
-    """Whether one of our triggers fills a column."""
+    """Whether a trigger on a table or its partitions fills a column with IDs."""
     argument = f"convert_to({literal(column)}, getdatabaseencoding()) || decode('00', 'hex')"
+    relation = f"to_regclass({literal(table)})"
+    assignment = literal(f'new[.]"?{re.escape(column)}"?[[:space:]]*:?=[^;]*next_id[[:space:]]*[(]')
     return bool(
         run(
             "SELECT 1 FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid "
-            "WHERE proname IN ('next_id_trigger', 'next_id_parent_trigger') "
-            f"AND tgrelid = to_regclass({literal(table)}) AND position({argument} IN tgargs) = 1"
+            f"WHERE tgrelid = ANY ({relation} || ARRAY(SELECT relid FROM pg_partition_tree({relation}))) "
+            "AND (proname IN ('next_id_trigger', 'next_id_parent_trigger') "
+            f"AND position({argument} IN tgargs) = 1 OR prosrc ~* {assignment})"
         )
     )
 

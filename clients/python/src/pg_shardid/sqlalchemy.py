@@ -99,16 +99,20 @@ def _refuse_sorted_keys(connection: Connection, statement: Any, rows: list[Any],
     key = getattr(statement.table, "autoincrement_column", None)
     if key is None or key.key in rows[0] or connection.dialect.name != "postgresql":
         return
+    # A sentinel of the model's own, or a key with a default, is not sorted.
+    if key.server_default is not None and key.identity is None:
+        return
+    if any(column._insert_sentinel for column in key.table.columns if column is not key):
+        return
     names = connection.schema_for_object(key.table), key.table.name
     table = ".".join(connection.dialect.identifier_preparer.quote(name) for name in names if name)
-    checked = connection.info.setdefault("pg_shardid.serial_keys", set())
-    if table not in checked and _sql.has_id_trigger(runner(connection), table, key.name):
+    # No answer is kept, since a migration may add the trigger while connections are open.
+    if _sql.has_id_trigger(runner(connection), table, key.name):
         raise InvalidRequestError(
             f"A trigger fills {key} with IDs, and the model takes it for a serial key, so objects "
             "would get other rows' keys. Declare it as mapped_column(BigInteger, primary_key=True, "
             "autoincrement=False, server_default=FetchedValue())."
         )
-    checked.add(table)
 
 
 @cache
