@@ -17,16 +17,28 @@ stored="SELECT parts[1] AS name, parts[2] AS value FROM pg_db_role_setting JOIN 
             unnest(setconfig) AS setting,
             regexp_matches(setting, '^shardid[.](shards|shard_id|max_lead|on_clock_behind)=(.*)') AS parts
         WHERE datname = current_database() AND setrole = 0"
+# The values that a connection has, from the server's configuration too.
+live="SELECT name, current_setting('shardid.' || name, true) AS value
+      FROM unnest('{shards,shard_id,max_lead,on_clock_behind}'::text[]) AS name"
 extension=$(run "$1" -c "SELECT extversion FROM pg_extension WHERE extname = 'pg_shardid'")
 if [ -n "$extension" ]; then
+    # In the SQL edition, the server's value would replace or narrow the one that was stored for the database.
+    kept=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value) FROM ($stored) AS stored")
+    hidden=$(run "$2" -c "SELECT format('ALTER DATABASE %I SET shardid.%s = %L;', current_database(), name, kept.value)
+                          FROM ($kept SELECT NULL, NULL) AS kept (name, value) JOIN ($live) AS live USING (name)
+                          WHERE live.value NOT IN ('', kept.value) AND (name, kept.value) NOT IN ($stored)")
+    if [ -n "$hidden" ]; then
+        printf 'The new database has other settings than the old one. As a superuser, run:\n%s\n' "$hidden" >&2
+        exit 1
+    fi
     ours="$both UNION SELECT tableoid, oid FROM pg_extension WHERE extname = 'pg_shardid'"
     run "$1" -c "SELECT format('SELECT shardid.configure(%L, %L);', name, value) FROM ($stored) AS stored" \
         >"$work/setup"
 else
-    twice=$(run "$1" -c "SELECT format('%s is %s and %s', name, settings.value, stored.value) FROM shardid.settings
-                         JOIN ($stored) AS stored USING (name) WHERE settings.value <> stored.value")
+    twice=$(run "$1" -c "SELECT format('%s is %s and %s', name, settings.value, live.value) FROM shardid.settings
+                         JOIN ($live) AS live USING (name) WHERE live.value NOT IN ('', settings.value)")
     if [ -n "$twice" ]; then
-        printf 'shardid.configure and ALTER DATABASE disagree in the old database. Keep one value:\n%s\n' "$twice" >&2
+        printf 'shardid.configure and the server disagree in the old database. Keep one value:\n%s\n' "$twice" >&2
         exit 1
     fi
     wanted=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value)

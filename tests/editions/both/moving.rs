@@ -191,6 +191,28 @@ fn a_move_to_the_extension_does_not_choose_between_two_values_of_a_setting() {
 }
 
 #[test]
+fn a_move_does_not_let_the_servers_setting_and_the_databases_change_places() {
+    let settings = ["shardid.shard_id = 4"];
+    let server = Setup { without_extension: true, settings: &settings, ..Setup::default() }.start();
+    let refusal = |command: &mut Command| {
+        let output = command.output().unwrap();
+        assert!(!output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    server.owner().run(&Edition::Sql.adapt("CREATE EXTENSION pg_shardid"));
+    server.owner().run("SELECT shardid.configure('shard_id', '5')");
+    assert_shows(&refusal(&mut move_command(&server, "no step")), &["shard_id is 5 and 4"]);
+
+    server.owner().run("SELECT shardid.uninstall()");
+    server.owner().run("DROP SCHEMA IF EXISTS shardid CASCADE; CREATE EXTENSION pg_shardid");
+    server.superuser().run("ALTER DATABASE app SET shardid.shard_id = 5");
+    let mut command = move_command(&server, "no step");
+    server.superuser().run(refusal(&mut command).split_once("run:").unwrap().1);
+    output_of(&mut command);
+    assert_eq!(server.connect("owner", "new").int("SELECT id_shard(next_id())::bigint"), 5);
+}
+
+#[test]
 fn the_everyday_functions_stay_in_their_schema() {
     let server = Setup { without_extension: true, ..Setup::default() }.start();
     let install = r#"CREATE SCHEMA "My Ids"; CREATE EXTENSION pg_shardid SCHEMA "My Ids";"#;
