@@ -9,6 +9,8 @@ FROM pg_namespace AS schema, LATERAL (
     FROM pg_class, unnest(CASE relkind WHEN 'S' THEN '{SELECT,USAGE,UPDATE}'::text[] ELSE '{SELECT}' END) AS privilege
     WHERE relnamespace = schema.oid AND relowner = nspowner AND relacl IS NOT NULL
       AND NOT EXISTS (SELECT FROM aclexplode(relacl) WHERE grantee = 0 AND privilege_type = privilege)
-      AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attacl IS NOT NULL)
+      AND NOT EXISTS (SELECT FROM pg_attribute, aclexplode(attacl) WHERE attrelid = pg_class.oid AND grantee = 0)
+      -- shardid.setup() drops the native edition's counters.
+      AND relname::text !~ '^(shard_[0-9]+|otid_counter)$'
 ) AS revoked (statement)
 WHERE nspname = 'shardid' AND to_regproc('shardid.setup') IS NOT NULL;

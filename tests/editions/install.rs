@@ -158,7 +158,9 @@ fn running_it_again_does_not_undo_a_revoke() {
     db.run(
         "REVOKE USAGE ON shardid.ticks_5 FROM PUBLIC; REVOKE ALL ON shardid.issuers FROM PUBLIC",
     );
+    db.run("GRANT SELECT (shard_id) ON shardid.status TO pg_monitor");
     let before = dump(&server);
+    db.run("CREATE SEQUENCE shardid.shard_5; GRANT SELECT ON shardid.shard_5 TO PUBLIC");
     db.run(&file());
     assert!(!db.holds(is_public));
     assert!(dump(&server) == before);
