@@ -31,7 +31,7 @@ static LAST_LOOK: BackendLocal<Cell<Option<(i64, bool)>>> = BackendLocal::new(Ce
 fn relation_name(name: SequenceName) -> CString {
     match name {
         SequenceName::Floor => catalog::FLOOR.into(),
-        SequenceName::FloorCopy => c"all_shards_copy".into(),
+        SequenceName::FloorCopy => catalog::FLOOR_COPY.into(),
         SequenceName::Own(key) => match key.shard() {
             Some(shard) => CString::new(format!("shard_{shard}")).unwrap_or_default(),
             None => c"otid_counter".into(),

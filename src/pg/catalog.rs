@@ -8,6 +8,7 @@ use shardid::{Error, Kind, Result};
 
 pub const SCHEMA: &CStr = c"shardid";
 pub const FLOOR: &CStr = c"all_shards";
+pub const FLOOR_COPY: &CStr = c"all_shards_copy";
 pub const FENCES: &CStr = c"fences";
 
 /// The objects that `CREATE EXTENSION` made in this database.

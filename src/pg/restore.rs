@@ -7,7 +7,7 @@ use pgrx::callconv::{Arg, ArgAbi};
 use pgrx::pg_sys::{self, NodeTag};
 use shardid::counter::server::Sequence as _;
 
-use super::catalog::{self, FLOOR, Installation, SCHEMA};
+use super::catalog::{self, FLOOR, FLOOR_COPY, Installation, SCHEMA};
 use super::create_sequence;
 use super::sequence::Sequence;
 
@@ -48,7 +48,9 @@ pub fn before(Command(event): Command<'_>) {
                 let name = &*create.sequence;
                 if text(name.schemaname) == SCHEMA && is_counter(text(name.relname)) {
                     create.if_not_exists = true;
-                    keep_on_floor(text(name.relname));
+                    // The dump's `setval` follows, and may lower the counter. It leaves the floor
+                    // alone, and comes later in the log than this write.
+                    raise_to(FLOOR, text(name.relname));
                 }
             }
             NodeTag::T_DropStmt => {
@@ -57,6 +59,8 @@ pub fn before(Command(event): Command<'_>) {
                     let names = text(pg_sys::NameListToString(drop.objects)).to_string_lossy();
                     if names.split('.').any(|name| name == "pg_shardid") {
                         attach_counters();
+                        // A restore may have lowered the copy, which is all that stays.
+                        raise_to(FLOOR_COPY, FLOOR);
                     }
                 }
             }
@@ -68,23 +72,22 @@ pub fn before(Command(event): Command<'_>) {
 fn is_counter(name: &CStr) -> bool {
     let shard = name.to_str().ok().and_then(|name| name.strip_prefix("shard_"));
     shard.is_some_and(|number| number.parse::<u32>().is_ok())
-        || [c"otid_counter", c"all_shards_copy"].contains(&name)
+        || [c"otid_counter", FLOOR_COPY].contains(&name)
 }
 
-/// The dump's `setval` follows, and may lower the counter. It leaves the floor alone, and comes later
-/// in the log than this write.
-fn keep_on_floor(name: &CStr) -> Option<()> {
+/// Brings one sequence up to another, if both exist and the caller is an owner.
+fn raise_to(name: &CStr, other: &CStr) -> Option<()> {
     let installation = Installation::find().ok().filter(|found| found.require_owner().is_ok())?;
     let open = |name| Sequence::open(installation.schema, name).ok().flatten();
-    let counter_ms = open(name)?.read_ms();
-    open(FLOOR)?.write_ms(|floor_ms| (counter_ms > floor_ms).then_some(counter_ms));
+    let other_ms = open(other)?.read_ms();
+    open(name)?.write_ms(|old_ms| (other_ms > old_ms).then_some(other_ms));
     Some(())
 }
 
 /// For anyone but the extension's owner, the command fails and takes this back.
 fn attach_counters() {
     let Ok(installation) = Installation::find() else { return };
-    let names = catalog::sequence_names(installation.schema, c"all_shards_copy", c"shard_:");
+    let names = catalog::sequence_names(installation.schema, FLOOR_COPY, c"shard_:");
     for name in names.iter().filter(|name| is_counter(name)) {
         if let Some(sequence) = catalog::relation_oid(installation.schema, name) {
             create_sequence::attach(installation, sequence);

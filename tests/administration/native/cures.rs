@@ -89,6 +89,7 @@ fn a_restore_lowers_no_counter_of_a_database_in_use() {
     assert_eq!(db.int(floor), before);
 
     run(&server, "owner", "pg_restore -1 -d app archive");
+    server.owner().run("DROP EXTENSION pg_shardid CASCADE; CREATE EXTENSION pg_shardid");
     server.restart();
     assert!(server.owner().int("SELECT next_id(5)") > last);
 }
