@@ -69,6 +69,35 @@ fn a_margin_repeats_no_id_that_was_made_while_the_script_ran() {
     }
 }
 
+/// Until its next draw, such a sequence reads as one that was never used.
+#[test]
+fn a_margin_by_restart_lowers_no_counter_that_was_ahead() {
+    for margin in ["+ 1000", "* 2"] {
+        let (mut server, mut history) = (start(), History::default());
+        let mut db = server.owner();
+        db.run("SELECT shardid.advance(5, id_make(now() + '10 min', 5, 0))");
+        history.take_all(&mut db);
+        let statements = db.text(&format!(
+            "SELECT string_agg(format('ALTER SEQUENCE %I.%I RESTART WITH %s', schemaname, sequencename, last_value {margin}), ';')
+             FROM pg_sequences WHERE last_value IS NOT NULL"
+        ));
+        db.run(&statements);
+        server.crash_and_restart();
+        history.take_all(&mut server.owner());
+    }
+}
+
+#[test]
+fn a_doubling_does_not_stop_a_connection_that_has_a_list_of_shards() {
+    let (server, mut history) = (start(), History::default());
+    server.superuser().run("ALTER DATABASE app SET shardid.shards = '0-10'");
+    let mut db = server.owner();
+    history.take(&mut db, &["next_id(5)"]);
+    let statements = script(&mut db, "last_value * 2");
+    db.run(&statements);
+    history.take(&mut db, &["next_id(5)"]);
+}
+
 #[test]
 fn a_doubled_counter_that_was_ahead_stays_ahead_through_a_dump() {
     let (server, mut history) = (start(), History::default());

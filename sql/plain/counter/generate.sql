@@ -67,7 +67,8 @@ BEGIN
             MESSAGE = format('shard %s is not in shardid.shards', shard_id),
             DETAIL = format('shardid.shards is %s.', shardid._quote(list)),
             HINT = CASE WHEN list = ''
-                        THEN 'It also reads so once a SET has been undone. If that is the cause, reconnect.'
+                        THEN 'It also reads so once a SET is undone: then reconnect. '
+                             'If you took it out of the server''s configuration, set it to ''all'' there.'
                         ELSE 'Write to the server that owns the shard, or add it to the list here.' END;
     ELSIF (current_setting('shardid.shards', true) !~* '^ *all *$|^$') IS NOT TRUE AND shardid._is_citus_node() THEN
         -- A stored list will not do, since Citus sends the function that holds it to every node.
@@ -85,7 +86,8 @@ BEGIN
             MESSAGE = format('the adoption of shard %s could still be undone', shard_id),
             DETAIL = 'It was made inside a savepoint, and IDs could be committed without it.',
             HINT = 'Commit the shardid.adopt, and then take the IDs.';
-    ELSIF NOT shardid._is_in_lifetime(unix_ms, layout) THEN
+    -- A counter that may have been doubled is left to the raise, which repairs or refuses it.
+    ELSIF NOT shardid._is_in_lifetime(unix_ms, layout) AND unix_ms < shardid._doubled_ms() THEN
         PERFORM shardid._refuse_time(unix_ms, layout);
     END IF;
     RETURN counter;

@@ -35,8 +35,16 @@ END $$;
 
 -- Repairs all the counters, before anything takes a doubled one for a time.
 CREATE FUNCTION shardid._mend_all() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sequence regclass;
 BEGIN
-    PERFORM shardid._lock(counter) FROM generate_series(0, 64) AS counter;
+    PERFORM shardid._lock(counter) FROM generate_series(0, 65) AS counter;
+    -- After RESTART WITH, or setval with false, a sequence reads as unused until its next draw.
+    FOR sequence IN SELECT shardid._sequence(counter) FROM generate_series(0, 64) AS counter
+                    UNION ALL SELECT 'shardid.all_shards_copy'::regclass
+    LOOP
+        EXECUTE format('SELECT nextval($1) FROM %s WHERE NOT is_called AND last_value > 1', sequence) USING sequence;
+    END LOOP;
     PERFORM shardid._mend(counter, pg_sequence_last_value(shardid._sequence(counter)))
     FROM generate_series(0, 64) AS counter;
     RAISE SQLSTATE 'SHID0';
