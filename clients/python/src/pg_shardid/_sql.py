@@ -31,18 +31,29 @@ def has_function(run: Run, name: str) -> bool:
 
 
 def has_id_trigger(run: Run, table: str, column: str) -> bool:
-    """Whether a trigger on a table or its partitions fills a column with IDs."""
+    """Whether a trigger on a table or its partitions fills a column with IDs of several shards."""
     argument = f"convert_to({literal(column)}, getdatabaseencoding()) || decode('00', 'hex')"
-    relation = f"to_regclass({literal(table)})"
-    assignment = literal(f'new[.]"?{re.escape(column)}"?[[:space:]]*:?=[^;]*next_id[[:space:]]*[(]')
-    return bool(
-        run(
-            "SELECT 1 FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid "
-            f"WHERE tgrelid = ANY ({relation} || ARRAY(SELECT relid FROM pg_partition_tree({relation}))) "
-            "AND (proname IN ('next_id_trigger', 'next_id_parent_trigger') "
-            f"AND position({argument} IN tgargs) = 1 OR prosrc ~* {assignment})"
-        )
+    ours = (
+        "proname IN ('next_id_trigger', 'next_id_parent_trigger') "
+        f"AND position({argument} IN tgargs) = 1"
     )
+    # Upwards from the triggers, since pg_partition_tree would lock every partition.
+    triggers = run(
+        f"SELECT DISTINCT {ours}, prosrc FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid "
+        f"WHERE CASE WHEN NOT tgisinternal OR tgconstraint = 0 THEN ({ours} OR prosrc ~* 'next_id') "
+        f"AND to_regclass({literal(table)}) IN "
+        "(SELECT tgrelid UNION ALL SELECT relid FROM pg_partition_ancestors(tgrelid)) END"
+    )
+    assignment = rf'(?i)(?<!\bif )\bnew\."?{re.escape(column)}"?\s*:?=([^;]*)'
+    shards = {
+        shard.strip()
+        for _, source in triggers
+        for value in re.findall(assignment, source)
+        for shard in re.findall(r"(?i)\bnext_id\s*\(([^,)]*)", value)
+    }
+    # The IDs of one shard rise, so sorting them is right.
+    is_mixed = len(shards) > 1 or any(shard and not shard.isdigit() for shard in shards)
+    return is_mixed or any(is_ours for is_ours, _ in triggers)
 
 
 def is_full(run: Run) -> bool:
