@@ -26,7 +26,8 @@ if [ -n "$extension" ]; then
     kept=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value) FROM ($stored) AS stored")
     hidden=$(run "$2" -c "SELECT format('ALTER DATABASE %I SET shardid.%s = %L;', current_database(), name, kept.value)
                           FROM ($kept SELECT NULL, NULL) AS kept (name, value) JOIN ($live) AS live USING (name)
-                          WHERE live.value NOT IN ('', kept.value) AND (name, kept.value) NOT IN ($stored)")
+                          WHERE live.value NOT IN ('', kept.value) AND (name, kept.value) NOT IN ($stored)
+                            AND lower(live.value) <> 'all'")
     if [ -n "$hidden" ]; then
         printf 'The new database has other settings than the old one. As a superuser, run:\n%s\n' "$hidden" >&2
         exit 1
@@ -36,7 +37,8 @@ if [ -n "$extension" ]; then
         >"$work/setup"
 else
     twice=$(run "$1" -c "SELECT format('%s is %s and %s', name, settings.value, live.value) FROM shardid.settings
-                         JOIN ($live) AS live USING (name) WHERE live.value NOT IN ('', settings.value)")
+                         JOIN ($live) AS live USING (name) WHERE live.value NOT IN ('', settings.value)
+                           AND (lower(live.value) <> 'all' OR (name, live.value) IN ($stored))")
     if [ -n "$twice" ]; then
         printf 'shardid.configure and the server disagree in the old database. Keep one value:\n%s\n' "$twice" >&2
         exit 1

@@ -192,7 +192,7 @@ fn a_move_to_the_extension_does_not_choose_between_two_values_of_a_setting() {
 
 #[test]
 fn a_move_does_not_let_the_servers_setting_and_the_databases_change_places() {
-    let settings = ["shardid.shard_id = 4"];
+    let settings = ["shardid.shard_id = 4", "shardid.shards = 'all'"];
     let server = Setup { without_extension: true, settings: &settings, ..Setup::default() }.start();
     let refusal = |command: &mut Command| {
         let output = command.output().unwrap();
@@ -200,8 +200,11 @@ fn a_move_does_not_let_the_servers_setting_and_the_databases_change_places() {
         String::from_utf8(output.stderr).unwrap()
     };
     server.owner().run(&Edition::Sql.adapt("CREATE EXTENSION pg_shardid"));
-    server.owner().run("SELECT shardid.configure('shard_id', '5')");
-    assert_shows(&refusal(&mut move_command(&server, "no step")), &["shard_id is 5 and 4"]);
+    server
+        .owner()
+        .run("SELECT shardid.configure('shard_id', '5'), shardid.configure('shards', '0-7')");
+    let conflicts = refusal(&mut move_command(&server, "no step"));
+    assert!(conflicts.ends_with(":\nshard_id is 5 and 4\n"), "{conflicts}");
 
     server.owner().run("SELECT shardid.uninstall()");
     server.owner().run("DROP SCHEMA IF EXISTS shardid CASCADE; CREATE EXTENSION pg_shardid");
