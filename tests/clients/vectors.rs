@@ -16,7 +16,7 @@ fn the_server_agrees() {
             let key = sql.pop().unwrap();
             sql.push(format!("decode({key}, 'hex')"));
         } else if call == "id_floor" {
-            sql[0] = format!("timestamptz 'epoch' + ({} || ' ms')::interval", sql[0]);
+            sql[0] = format!("timestamptz 'epoch' + {}::float8 * interval '1 ms'", sql[0]);
         }
         let result = match call {
             "id_decode" => {

@@ -133,7 +133,7 @@ def test_the_way_back_to_a_sequence_is_refused_with_a_cure_that_works(site: Proj
     step = "INSERT INTO shop_album DEFAULT VALUES RETURNING id - (SELECT max(id) FROM shop_album)"
     assert site.rows(step) == [(1,)]
 
-    site.db.execute("DROP SCHEMA public CASCADE; DROP SCHEMA shardid CASCADE; CREATE SCHEMA public")
+    site.db.execute("DROP OWNED BY CURRENT_USER CASCADE")
     site.python("manage.py migrate")
     assert site.rows("INSERT INTO shop_album DEFAULT VALUES RETURNING id") == [(1,)]
 

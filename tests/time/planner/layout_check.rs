@@ -140,7 +140,12 @@ fn an_extension_that_was_created_in_single_user_mode_is_checked_too() {
         .args(["--single", "-F", "-D", "data", "postgres"])
         .stdin(fs::File::open(script).unwrap())
         .output();
-    assert_shows(&String::from_utf8_lossy(&printed.unwrap().stderr), &["change the wrong rows"]);
+    // In that mode, PostgreSQL 13 gives a composite type no array type.
+    let expected = match server.installation.major() {
+        13 => "[]\" does not exist",
+        _ => "change the wrong rows",
+    };
+    assert_shows(&String::from_utf8_lossy(&printed.unwrap().stderr), &[expected]);
 }
 
 #[test]
