@@ -28,7 +28,9 @@ fetch_source() {
 compile_with_assertions() {
     local part
     ../source/configure --prefix="$1" --enable-cassert --with-openssl --without-icu --without-readline CFLAGS=-O0
-    for part in . contrib/{citext,pg_stat_statements,pgcrypto,postgres_fdw}; do make -C "$part" -j "$(nproc)" install; done
+    for part in . contrib/{bloom,btree_gist,citext,pg_stat_statements,pgcrypto,postgres_fdw}; do
+        make -C "$part" -j "$(nproc)" install
+    done
 }
 
 # Sets `origin` to the pg_config of a PostgreSQL $1 with assertions.
