@@ -44,6 +44,10 @@ build_with_assertions() {
     rm -rf "$dir"
     mkdir -p "$dir/objects"
     fetch_source "postgresql-$1" "$dir"
+    # One assertion forgets that a subtransaction may run during COMMIT or PREPARE. It fails for any
+    # deferred trigger that catches an error, as an online conversion's does.
+    sed -i '/^RollbackAndReleaseCurrentSubTransaction/,/^}/s/== TBLOCK_STARTED);/== TBLOCK_STARTED || s->blockState == TBLOCK_END || s->blockState == TBLOCK_PREPARE);/' \
+        "$dir/source/src/backend/access/transam/xact.c"
     # PostgreSQL's makefiles generate their headers only at the top level of make.
     (cd "$dir/objects" && unset MAKELEVEL MAKEFLAGS DESTDIR && compile_with_assertions "$dir/server" >"$dir/log")
     # initdb copies this file, so the setting reaches every server that a test starts.
