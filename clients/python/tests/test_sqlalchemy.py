@@ -138,7 +138,7 @@ def test_a_key_that_a_trigger_fills_reaches_its_own_object_or_the_flush_is_refus
     [
         ("serial", "ON part FOR EACH ROW EXECUTE FUNCTION next_id_trigger('id', 'user_id', 7)"),
         ("serial", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
-        ("one shard", "ON posts FOR EACH ROW EXECUTE FUNCTION fifth()"),
+        ("serial", "ON posts FOR EACH ROW EXECUTE FUNCTION some_rows()"),
         ("fetched", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
         ("sentinel", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
     ],
@@ -168,8 +168,8 @@ def test_any_trigger_that_makes_ids_stops_only_a_flush_that_sorts_them(
                 CREATE TABLE part PARTITION OF posts DEFAULT;
                 CREATE FUNCTION own() RETURNS trigger LANGUAGE plpgsql
                     AS 'BEGIN NEW.id := next_id(mod(NEW.user_id, 7)); RETURN NEW; END';
-                CREATE FUNCTION fifth() RETURNS trigger LANGUAGE plpgsql
-                    AS 'BEGIN NEW.id := next_id(5); RETURN NEW; END';
+                CREATE FUNCTION some_rows() RETURNS trigger LANGUAGE plpgsql
+                    AS 'BEGIN IF NEW.user_id < 9 THEN NEW.id := next_id(5); END IF; RETURN NEW; END';
                 CREATE TRIGGER assign_id BEFORE INSERT {trigger}"""
         )
     with Session(engine) as session:

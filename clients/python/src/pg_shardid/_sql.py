@@ -31,7 +31,7 @@ def has_function(run: Run, name: str) -> bool:
 
 
 def has_id_trigger(run: Run, table: str, column: str) -> bool:
-    """Whether a trigger on a table or its partitions fills a column with IDs of several shards."""
+    """Whether a trigger on a table or its partitions fills a column with IDs."""
     argument = f"convert_to({literal(column)}, getdatabaseencoding()) || decode('00', 'hex')"
     ours = (
         "proname IN ('next_id_trigger', 'next_id_parent_trigger') "
@@ -44,16 +44,9 @@ def has_id_trigger(run: Run, table: str, column: str) -> bool:
         f"AND to_regclass({literal(table)}) IN "
         "(SELECT tgrelid UNION ALL SELECT relid FROM pg_partition_ancestors(tgrelid)) END"
     )
-    assignment = rf'(?i)(?<!\bif )\bnew\."?{re.escape(column)}"?\s*:?=([^;]*)'
-    shards = {
-        shard.strip()
-        for _, source in triggers
-        for value in re.findall(assignment, source)
-        for shard in re.findall(r"(?i)\bnext_id\s*\(([^,)]*)", value)
-    }
-    # The IDs of one shard rise, so sorting them is right.
-    is_mixed = len(shards) > 1 or any(shard and not shard.isdigit() for shard in shards)
-    return is_mixed or any(is_ours for is_ours, _ in triggers)
+    # One shard is not safe either, since the trigger may leave some rows to the sequence.
+    assignment = rf'(?i)(?<!if )\bnew\."?{re.escape(column)}"?\s*:?=[^;]*\bnext_id\s*\('
+    return any(is_ours or re.search(assignment, source) for is_ours, source in triggers)
 
 
 def is_full(run: Run) -> bool:
