@@ -139,6 +139,7 @@ def test_a_key_that_a_trigger_fills_reaches_its_own_object_or_the_flush_is_refus
         ("serial", "ON part FOR EACH ROW EXECUTE FUNCTION next_id_trigger('id', 'user_id', 7)"),
         ("serial", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
         ("serial", "ON posts FOR EACH ROW EXECUTE FUNCTION some_rows()"),
+        ("serial", "ON posts FOR EACH ROW EXECUTE FUNCTION selected()"),
         ("fetched", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
         ("sentinel", "ON posts FOR EACH ROW EXECUTE FUNCTION own()"),
     ],
@@ -167,7 +168,10 @@ def test_any_trigger_that_makes_ids_stops_only_a_flush_that_sorts_them(
             f"""CREATE TABLE posts (id bigint, user_id int, mark uuid) PARTITION BY LIST (user_id);
                 CREATE TABLE part PARTITION OF posts DEFAULT;
                 CREATE FUNCTION own() RETURNS trigger LANGUAGE plpgsql
-                    AS 'BEGIN NEW.id := next_id(mod(NEW.user_id, 7)); RETURN NEW; END';
+                    AS 'DECLARE id bigint := next_id(50 - NEW.user_id);
+                        BEGIN NEW.id := id; RETURN NEW; END';
+                CREATE FUNCTION selected() RETURNS trigger LANGUAGE plpgsql
+                    AS 'BEGIN SELECT next_id(mod(NEW.user_id, 7)) INTO NEW.id; RETURN NEW; END';
                 CREATE FUNCTION some_rows() RETURNS trigger LANGUAGE plpgsql
                     AS 'BEGIN IF NEW.user_id < 9 THEN NEW.id := next_id(5); END IF; RETURN NEW; END';
                 CREATE TRIGGER assign_id BEFORE INSERT {trigger}"""

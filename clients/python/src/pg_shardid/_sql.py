@@ -45,7 +45,8 @@ def has_id_trigger(run: Run, table: str, column: str) -> bool:
         "(SELECT tgrelid UNION ALL SELECT relid FROM pg_partition_ancestors(tgrelid)) END"
     )
     # One shard is not safe either, since the trigger may leave some rows to the sequence.
-    assignment = rf'(?i)(?<!if )\bnew\."?{re.escape(column)}"?\s*:?=[^;]*\bnext_id\s*\('
+    key = rf'\bnew\."?{re.escape(column)}\b"?'
+    assignment = rf"(?i)(?<!if ){key}\s*:?=|\binto\s+(strict\s+)?{key}"
     return any(is_ours or re.search(assignment, source) for is_ours, source in triggers)
 
 
