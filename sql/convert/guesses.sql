@@ -245,6 +245,16 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     FROM routines JOIN mentions USING (routine) GROUP BY routine, source
 $$;
 
+-- Those in the language SQL, also around the views over the columns.
+CREATE FUNCTION shardid._sql_functions_near(columns shardid._column[])
+RETURNS TABLE (routine oid, schema regnamespace, name name, described text, author regrole, tbl regclass)
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT routine, pronamespace::regnamespace, proname, pg_describe_object(p.tableoid, routine, 0),
+           proowner::regrole, tbl
+    FROM shardid._functions_near(shardid._with_views(columns))
+    JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang WHERE lanname = 'sql'
+$$;
+
 -- Each key that a query or a RETURN gives, with its place in the list and the variable that takes it.
 CREATE FUNCTION shardid._keys_given(source text, names name[], places bigint[])
 RETURNS TABLE (place bigint, variable text)

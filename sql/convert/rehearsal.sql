@@ -43,11 +43,10 @@ LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
         UNION ALL
         SELECT 'pg_proc'::regclass, routine, tbl,
                head || 'pg_temp.shardid_rehearsal' || substr(definition, length(head || named) + 1), NULL
-        FROM shardid._functions_near(shardid._with_views(columns))
-        JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang,
+        FROM shardid._sql_functions_near(columns),
              pg_get_functiondef(routine) definition, substring(definition FROM '^CREATE OR REPLACE \w+ ') head,
-             format('%s.%I', pronamespace::regnamespace, proname) named
-        WHERE lanname = 'sql' AND definition ^@ (head || named)
+             format('%s.%I', schema, name) named
+        WHERE definition ^@ (head || named)
     ) rehearsals (catalog, object, tbl, statement, depth)
     ORDER BY depth NULLS LAST
 $$;

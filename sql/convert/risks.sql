@@ -20,10 +20,8 @@ $$;
 CREATE FUNCTION shardid._sql_functions(job shardid._conversion, columns shardid._column[])
 RETURNS TABLE (routine oid, name name, described text, tbl regclass)
 LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT routine, proname, pg_describe_object(p.tableoid, routine, 0), tbl
-    FROM shardid._functions_near(shardid._with_views(columns))
-    JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang
-    WHERE CASE WHEN lanname = 'sql' THEN shardid._is_trusted(job, proowner::regrole) END
+    SELECT routine, name, described, tbl FROM shardid._sql_functions_near(columns)
+    WHERE shardid._is_trusted(job, author)
 $$;
 
 -- The error about types that an SQL function's body gives now, or null. PostgreSQL can check the body of an SQL
@@ -145,12 +143,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
            is_trigger, NULL
     FROM sets, shardid._compiled_functions(narrow) WHERE NOT allowed
     UNION
-    SELECT tbl, described, format('%s belongs to role %s, so it was not tried on wide columns', described, owner),
+    SELECT tbl, described, format('%s belongs to role %s, so it was not tried on wide columns', described, author),
            'Test it on a converted copy of the database.', false, NULL
-    FROM sets, shardid._functions_near(shardid._with_views(narrow))
-    JOIN pg_proc p ON p.oid = routine JOIN pg_language l ON l.oid = prolang,
-         pg_describe_object(p.tableoid, routine, 0) described, CAST(proowner AS regrole) owner
-    WHERE lanname = 'sql' AND NOT shardid._is_trusted(job, owner)
+    FROM sets, shardid._sql_functions_near(narrow) WHERE NOT shardid._is_trusted(job, author)
     UNION
     SELECT tbl, pg_describe_object('pg_class'::regclass, tbl, attnum),
            format('table %s has negative keys, down to %s', tbl, lowest),
