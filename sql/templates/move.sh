@@ -6,6 +6,8 @@ set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 run() { psql -XqAt -F ' ' -v ON_ERROR_STOP=1 -d "$@"; }
+# Stops with a message and what was found, if anything was.
+refuse() { [ -z "$2" ] || { printf '%s\n%s\n' "$1" "$2" >&2; exit 1; }; }
 
 schema=$(run "$1" -c "SELECT typnamespace::regnamespace FROM pg_type JOIN pg_proc ON pg_type.oid = proargtypes[0]
                       WHERE pg_proc.oid = 'shardid.describe'::regproc")
@@ -28,10 +30,7 @@ if [ -n "$extension" ]; then
                           FROM ($kept SELECT NULL, NULL) AS kept (name, value) JOIN ($live) AS live USING (name)
                           WHERE live.value NOT IN ('', kept.value) AND (name, kept.value) NOT IN ($stored)
                             AND lower(live.value) <> 'all'")
-    if [ -n "$hidden" ]; then
-        printf 'The new database has other settings than the old one. As a superuser, run:\n%s\n' "$hidden" >&2
-        exit 1
-    fi
+    refuse 'The new database has other settings than the old one. As a superuser, run:' "$hidden"
     ours="$both UNION SELECT tableoid, oid FROM pg_extension WHERE extname = 'pg_shardid'"
     run "$1" -c "SELECT format('SELECT shardid.configure(%L, %L);', name, value) FROM ($stored) AS stored" \
         >"$work/setup"
@@ -39,18 +38,12 @@ else
     twice=$(run "$1" -c "SELECT format('%s is %s and %s', name, settings.value, live.value) FROM shardid.settings
                          JOIN ($live) AS live USING (name) WHERE live.value NOT IN ('', settings.value)
                            AND (lower(live.value) <> 'all' OR (name, live.value) IN ($stored))")
-    if [ -n "$twice" ]; then
-        printf 'shardid.configure and the server disagree in the old database. Keep one value:\n%s\n' "$twice" >&2
-        exit 1
-    fi
+    refuse 'shardid.configure and the server disagree in the old database. Keep one value:' "$twice"
     wanted=$(run "$1" -c "SELECT format('SELECT %L, %L UNION', name, value)
                           FROM (SELECT name, value FROM shardid.settings UNION $stored) AS wanted")
     missing=$(run "$2" -c "SELECT format('ALTER DATABASE %I SET shardid.%s = %L;', current_database(), name, value)
                            FROM ($wanted $stored EXCEPT $stored) AS missing (name, value) ORDER BY 1")
-    if [ -n "$missing" ]; then
-        printf 'The new database lacks settings of the old one. As a superuser, run:\n%s\n' "$missing" >&2
-        exit 1
-    fi
+    refuse 'The new database lacks settings of the old one. As a superuser, run:' "$missing"
     ours="WITH members AS (SELECT split_part(member, ' ', 1) AS kind, substring(member FROM ' (.*)') AS name
                            FROM unnest(shardid._members()) AS member),
                relations AS (SELECT name::regclass::oid FROM members WHERE kind IN ('table', 'view', 'sequence')

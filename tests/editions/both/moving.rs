@@ -89,6 +89,13 @@ fn move_command(server: &Server, skipped: &str) -> Command {
     shell
 }
 
+/// What a move prints that must fail.
+fn refusal(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
 /// A user's objects with names like ours.
 const LOOKALIKES: &str = "
     CREATE FUNCTION id_card_valid(text) RETURNS boolean LANGUAGE sql AS 'SELECT true';
@@ -168,10 +175,7 @@ fn a_move_to_the_extension_waits_for_the_settings_that_only_a_superuser_can_make
         .owner()
         .run("SELECT shardid.configure('shards', '0-7, 9'), shardid.configure('max_lead', '2s')");
     let mut command = move_command(&server, "no step");
-    let refusal = command.output().unwrap();
-    assert!(!refusal.status.success());
-    let advice = String::from_utf8(refusal.stderr).unwrap();
-    server.superuser().run(advice.split_once("run:").unwrap().1);
+    server.superuser().run(refusal(&mut command).split_once("run:").unwrap().1);
 
     output_of(&mut command);
     let mut db = server.connect("owner", "new");
@@ -185,20 +189,13 @@ fn a_move_to_the_extension_does_not_choose_between_two_values_of_a_setting() {
     server.owner().run(&Edition::Sql.adapt("CREATE EXTENSION pg_shardid"));
     server.owner().run("SELECT shardid.configure('shards', '0-7')");
     server.superuser().run("ALTER DATABASE app SET shardid.shards = '4-9'");
-    let refusal = move_command(&server, "no step").output().unwrap();
-    assert!(!refusal.status.success());
-    assert_shows(&String::from_utf8(refusal.stderr).unwrap(), &["shards is 0-7 and 4-9"]);
+    assert_shows(&refusal(&mut move_command(&server, "no step")), &["shards is 0-7 and 4-9"]);
 }
 
 #[test]
 fn a_move_does_not_let_the_servers_setting_and_the_databases_change_places() {
     let settings = ["shardid.shard_id = 4", "shardid.shards = 'all'"];
     let server = Setup { without_extension: true, settings: &settings, ..Setup::default() }.start();
-    let refusal = |command: &mut Command| {
-        let output = command.output().unwrap();
-        assert!(!output.status.success());
-        String::from_utf8(output.stderr).unwrap()
-    };
     server.owner().run(&Edition::Sql.adapt("CREATE EXTENSION pg_shardid"));
     server
         .owner()
